@@ -1,0 +1,1 @@
+"""The visualization scale of a capsule study."""

@@ -1,0 +1,1 @@
+"""Types, errors and file handling that every other layer shares."""

@@ -1,0 +1,83 @@
+"""What a model says about one picture."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mucosa.core.frame import Frame, Pixels
+from mucosa.core.labels import IGNORE, LabelSet
+from mucosa.core.view import Box, FieldOfView
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """One connected area of one class, in the picture's own pixels."""
+
+    label: str
+    box: Box
+    area: int
+    confidence: float
+    outline: NDArray[np.int32] = field(repr=False)
+    """N x 2 points (x, y) around the outer edge."""
+    mask: Pixels = field(repr=False)
+    """1 on the region and 0 elsewhere, the size of `box`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """A model's result for one frame. Full-size arrays are computed when first read."""
+
+    frame: Frame = field(repr=False)
+    view: FieldOfView = field(repr=False)
+    labels: LabelSet
+    regions: list[Region]
+    """Lesions, most confident first. Empty for a capsule model, whose classes divide up the whole view."""
+    logits: NDArray[np.float32] = field(repr=False)
+    """The network's own C x h x w output, which spans `view.box`."""
+
+    @cached_property
+    def mask(self) -> Pixels:
+        """Class indices at the picture's size. Outside the view: 0, or 255 for a capsule model."""
+        if self.labels.is_capsule:
+            mask = np.full(self.view.shape, IGNORE, np.uint8)
+            box = self.view.box
+            mask[box.slices] = self.class_map((box.height, box.width))
+            return mask
+        mask = np.zeros(self.view.shape, np.uint8)
+        for region in self.regions:
+            area = mask[region.box.slices]
+            np.maximum(area, region.mask * np.uint8(self.labels.index(region.label)), out=area)
+        return mask
+
+    @cached_property
+    def probabilities(self) -> NDArray[np.float32]:
+        """C x H x W class probabilities at the picture's size. Outside the view, class 0 has them all."""
+        box = self.view.box
+        full = np.zeros((len(self.labels), *self.view.shape), np.float32)
+        full[:, *box.slices] = softmax(resize_planes(self.logits, (box.height, box.width)))
+        full *= self.view.mask
+        full[0, self.view.mask == 0] = 1
+        return full
+
+    def class_map(self, shape: tuple[int, int]) -> Pixels:
+        """The likeliest class over `view.box`, at any resolution; 255 outside the view."""
+        planes = resize_planes(self.logits, shape)
+        best = planes.max(axis=0)
+        classes = np.zeros(shape, np.uint8)
+        # Several times faster than argmax over a short first axis.
+        for index in range(1, len(planes)):
+            classes[planes[index] == best] = index
+        classes[self.view.mask_of(self.view.box, shape) == 0] = IGNORE
+        return classes
+
+
+def resize_planes(planes: NDArray[np.float32], shape: tuple[int, int]) -> NDArray[np.float32]:
+    return np.stack([cv2.resize(plane, shape[::-1], interpolation=cv2.INTER_LINEAR) for plane in planes])
+
+
+def softmax(logits: NDArray[np.float32]) -> NDArray[np.float32]:
+    weights = np.exp(logits - logits.max(axis=0))
+    return weights / weights.sum(axis=0)

@@ -1,0 +1,63 @@
+"""The part of a picture that the endoscope sees."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mucosa.core.frame import Pixels
+
+_SUBPIXEL_BITS = 4
+
+
+class Box(NamedTuple):
+    """A rectangle of whole pixels."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+
+@dataclass(frozen=True, eq=False)
+class FieldOfView:
+    """A convex outline in a picture of `shape` (height, width). Outside it lie borders, text and insets."""
+
+    shape: tuple[int, int]
+    outline: NDArray[np.float32]
+    """N x 2 corners (x, y), measured from the picture's top-left edge."""
+
+    @classmethod
+    def whole(cls, shape: tuple[int, int]) -> "FieldOfView":
+        height, width = shape
+        return cls(shape, np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32))
+
+    @cached_property
+    def box(self) -> Box:
+        left, top = np.floor(self.outline.min(axis=0)).astype(int).tolist()
+        right, bottom = np.ceil(self.outline.max(axis=0)).astype(int).tolist()
+        return Box(left, top, right - left, bottom - top)
+
+    @cached_property
+    def mask(self) -> Pixels:
+        """1 inside the view and 0 outside it, at the picture's size."""
+        height, width = self.shape
+        return self.mask_of(Box(0, 0, width, height), self.shape)
+
+    def mask_of(self, box: Box, shape: tuple[int, int]) -> Pixels:
+        """The part of `mask` within `box`, drawn at `shape`."""
+        scale = (shape[1] / box.width, shape[0] / box.height)
+        centres = (self.outline - (box.x, box.y)) * scale - 0.5
+        corners = np.round(centres * 2**_SUBPIXEL_BITS).astype(np.int32)
+        return cv2.fillConvexPoly(np.zeros(shape, np.uint8), corners, 1, shift=_SUBPIXEL_BITS)
+
+    def blank_outside(self, rgb: Pixels) -> Pixels:
+        """A copy that is black outside the view, where names and dates are burned in."""
+        return cv2.copyTo(rgb, self.mask)

@@ -1,0 +1,1 @@
+"""Datasets: importing annotations, splitting by patient, and writing annotations back."""

@@ -1,0 +1,1 @@
+"""Every metric, from one confusion-matrix core."""

@@ -1,0 +1,1 @@
+"""Pictures, videos and DICOM in and out, and the field of view within them."""

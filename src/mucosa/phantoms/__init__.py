@@ -1,0 +1,1 @@
+"""Generated clips and studies whose truth is known."""

@@ -1,0 +1,1 @@
+"""Regions linked across frames into findings."""

@@ -1,0 +1,1 @@
+"""Ranking candidate models by CRITIC and expert weights."""

@@ -1,0 +1,1 @@
+"""The browser app: live view and review."""
