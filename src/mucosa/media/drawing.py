@@ -1,0 +1,68 @@
+"""Drawing results on pictures. Lesions are outlined and never filled, so that their surface stays visible."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mucosa.core.frame import Pixels
+from mucosa.core.labels import Colour, LabelSet
+from mucosa.core.segmentation import Segmentation
+
+Outline = tuple[str, NDArray[Any]]
+"""A label, and N x 2 points (x, y) around a lesion."""
+
+_SUBPIXEL_BITS = 4
+_EDGE: Colour = (16, 16, 16)
+_TINT = 0.3
+
+
+def overlay(
+    result: Segmentation, keep_border: bool = False, outlines: Iterable[Outline] | None = None
+) -> Pixels:
+    """The frame with its result drawn on it. `outlines`, such as a tracker's, stand in for its regions."""
+    if result.labels.is_capsule:
+        picture = draw_mask(result.frame.rgb, result.mask, result.labels)
+    else:
+        picture = result.frame.rgb.copy()
+        if outlines is None:
+            outlines = [(region.label, region.outline) for region in result.regions]
+        for label, points in outlines:
+            draw_outline(picture, points, result.labels.colour(result.labels.index(label)))
+    return picture if keep_border else result.view.blank_outside(picture)
+
+
+def draw_mask(rgb: Pixels, mask: Pixels, labels: LabelSet, colour: Colour | None = None) -> Pixels:
+    """A copy of `rgb` with each class of `mask` outlined, in its own colour or in `colour`.
+
+    Capsule classes are tinted too: they interlock, and a line alone would not say which side is which.
+    """
+    picture = rgb.copy()
+    for index in range(1, len(labels)):
+        area = (mask == index).view(np.uint8)
+        contours, _ = cv2.findContours(area, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        ink = colour or labels.colour(index)
+        if contours and labels.is_capsule:
+            cv2.copyTo(_tinted(rgb, ink), area, picture)
+            cv2.polylines(picture, contours, True, ink, 1, cv2.LINE_AA)
+        else:
+            for contour in contours:
+                draw_outline(picture, contour[:, 0], ink)
+    return picture
+
+
+def draw_outline(picture: Pixels, points: NDArray[Any], colour: Colour) -> None:
+    """Draw a closed, anti-aliased line in place, with a dark edge that keeps it legible on glints."""
+    width = max(1, round(min(picture.shape[:2]) / 360))
+    # Without this a contour's pixel steps would show, and each step would be a line to draw.
+    corners = cv2.approxPolyDP(np.asarray(points, np.float32), 0.8, True)
+    line = [np.round(corners * 2**_SUBPIXEL_BITS).astype(np.int32)]
+    cv2.polylines(picture, line, True, _EDGE, width + 1 + (width > 1), cv2.LINE_AA, _SUBPIXEL_BITS)
+    cv2.polylines(picture, line, True, colour, width, cv2.LINE_AA, _SUBPIXEL_BITS)
+
+
+def _tinted(rgb: Pixels, colour: Colour) -> Pixels:
+    table = np.arange(256)[:, None] * (1 - _TINT) + np.array(colour) * _TINT
+    return cv2.LUT(rgb, table.round().astype(np.uint8)[None])
