@@ -33,14 +33,21 @@ class FieldOfView:
     shape: tuple[int, int]
     outline: NDArray[np.float32]
     """N x 2 corners (x, y), measured from the picture's top-left edge."""
+    crop: Box | None = None
+    """What a network is shown, where that is not the outline's own bounds."""
 
     @classmethod
     def whole(cls, shape: tuple[int, int]) -> "FieldOfView":
         height, width = shape
         return cls(shape, np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32))
 
+    def cropped_to(self, x: int, y: int, width: int, height: int) -> "FieldOfView":
+        return FieldOfView(self.shape, self.outline, Box(x, y, width, height))
+
     @cached_property
     def box(self) -> Box:
+        if self.crop:
+            return self.crop
         left, top = np.floor(self.outline.min(axis=0)).astype(int).tolist()
         right, bottom = np.ceil(self.outline.max(axis=0)).astype(int).tolist()
         return Box(left, top, right - left, bottom - top)

@@ -1,0 +1,124 @@
+"""Finding the endoscope's picture within a monitor frame's borders, text and insets."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mucosa.core.frame import Pixels
+from mucosa.core.view import FieldOfView
+
+_GRID = 128
+"""Cells along the longer side. Strokes of text are a cell or two wide at this scale."""
+_ABOVE_BORDER = 7
+_BRIGHTEST_BORDER = 40
+_SMALLEST_VIEW = 0.04
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+_WIDER_THAN_TEXT = np.ones((5, 5), np.uint8)
+
+
+def find_view(rgb: Pixels) -> FieldOfView:
+    """The field of view of one picture; the whole picture if none stands out, as in a black frame."""
+    shape = (rgb.shape[0], rgb.shape[1])
+    return _view_around(_lit_area(rgb), shape) or FieldOfView.whole(shape)
+
+
+class ViewTracker:
+    """The field of view of a video. It remembers where light has been, so dark frames do not shrink it."""
+
+    _FADE = 0.995
+    """A layout that is gone is forgotten after some hundreds of frames."""
+    _EVERY = 4
+    _SETTLING_FRAMES = 8
+
+    def __init__(self) -> None:
+        self._start((0, 0))
+
+    def _start(self, shape: tuple[int, int]) -> None:
+        self._shape = shape
+        self._frames = 0
+        self._light: NDArray[np.float32] | None = None
+        self._view: FieldOfView | None = None
+
+    def update(self, rgb: Pixels) -> FieldOfView:
+        if rgb.shape[:2] != self._shape:
+            self._start((rgb.shape[0], rgb.shape[1]))
+        if self._view is None or self._frames < self._SETTLING_FRAMES or self._frames % self._EVERY == 0:
+            self._observe(_lit_area(rgb))
+        self._frames += 1
+        return self._view or FieldOfView.whole(self._shape)
+
+    def _observe(self, lit: Pixels) -> None:
+        if lit.mean() < _SMALLEST_VIEW:
+            return
+        light = lit.astype(np.float32)
+        self._light = (
+            light if self._light is None else np.maximum(light, self._light * self._FADE**self._EVERY)
+        )
+        view = _view_around((self._light > 0.2).astype(np.uint8), self._shape)
+        if view and not (self._view and np.array_equal(view.outline, self._view.outline)):
+            self._view = view  # An unchanged view keeps its object, and with it its cached mask.
+
+
+def _lit_area(rgb: Pixels) -> Pixels:
+    """The largest patch of tissue on the grid, as 0 and 1."""
+    scale = min(1.0, _GRID / max(rgb.shape[:2]))
+    size = (max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale)))
+    red, green, blue = cv2.split(cv2.resize(rgb, size, interpolation=cv2.INTER_LINEAR))
+    brightness = cv2.max(cv2.max(red, green), blue)
+    lit = (brightness > _border_level(brightness) + _ABOVE_BORDER).view(np.uint8)
+    tissue = lit & ~_graphics(red, green, blue, brightness, lit)
+    if cv2.countNonZero(tissue) < _SMALLEST_VIEW * tissue.size:
+        tissue = lit
+    tissue = cv2.morphologyEx(tissue, cv2.MORPH_OPEN, _WIDER_THAN_TEXT)
+    patches, _ = cv2.findContours(tissue, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    area = np.zeros_like(tissue)
+    return cv2.drawContours(area, _main_patches(patches), -1, 1, cv2.FILLED) if patches else area
+
+
+def _main_patches(patches: tuple[NDArray[np.int32], ...]) -> list[NDArray[np.int32]]:
+    """The largest patch, and those that only a dark lumen parts from it; not a picture in the picture."""
+    largest = max(patches, key=cv2.contourArea)
+    x, y, width, height = cv2.boundingRect(largest)
+
+    def belongs(patch: NDArray[np.int32]) -> bool:
+        left, top, across, down = cv2.boundingRect(patch)
+        return x <= left + across / 2 <= x + width and y <= top + down / 2 <= y + height
+
+    return [patch for patch in patches if belongs(patch)]
+
+
+def _corners(plane: Pixels) -> list[int]:
+    return sorted(int(plane[row, column]) for row in (0, -1) for column in (0, -1))
+
+
+def _border_level(brightness: Pixels) -> int:
+    """How bright the border's "black" is. A bright corner holds text, an inset or tissue instead."""
+    dark = [level for level in _corners(brightness) if level <= _BRIGHTEST_BORDER]
+    return dark[len(dark) // 2] if dark else 0
+
+
+def _graphics(red: Pixels, green: Pixels, blue: Pixels, brightness: Pixels, lit: Pixels) -> Pixels:
+    """Panels and banners, with what is written on them: perfectly even colours that tissue does not have."""
+    even = cv2.morphologyEx(brightness, cv2.MORPH_GRADIENT, _NEIGHBOURS) <= 2
+    unlike_tissue = red <= cv2.add(cv2.min(green, blue), 4)
+    unlike_tissue |= cv2.subtract(brightness, red) > 40
+    darkest = cv2.min(cv2.min(red, green), blue)
+    if _corners(darkest)[1] < 235:
+        unlike_tissue &= darkest < 235  # Unless the margins are white, white is overexposed tissue.
+    panels = cv2.morphologyEx((even & unlike_tissue).view(np.uint8) & lit, cv2.MORPH_OPEN, _NEIGHBOURS)
+    if not cv2.countNonZero(panels):
+        return panels
+    return cv2.dilate(panels, np.ones((11, 11), np.uint8)) & unlike_tissue.view(np.uint8)
+
+
+def _view_around(area: Pixels, shape: tuple[int, int]) -> FieldOfView | None:
+    """The smallest convex, symmetric outline around `area`: symmetry restores corners that lie in shadow."""
+    if cv2.countNonZero(area) < _SMALLEST_VIEW * area.size:
+        return None
+    patches, _ = cv2.findContours(area, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    cells = cv2.convexHull(np.concatenate(patches))[:, 0].astype(np.float32) + 0.5
+    centre = (cells.min(axis=0) + cells.max(axis=0)) / 2
+    reach = np.abs(cells - centre) + 0.5
+    mirrored = np.concatenate([centre + reach * signs for signs in ((1, 1), (1, -1), (-1, 1), (-1, -1))])
+    outline = cv2.convexHull(mirrored.astype(np.float32))[:, 0] * (shape[1], shape[0]) / area.shape[::-1]
+    return FieldOfView(shape, outline.astype(np.float32))

@@ -1,0 +1,125 @@
+"""A loaded model: pictures in, masks and regions out."""
+
+import os
+from collections.abc import Generator, Iterable, Iterator
+from copy import copy
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from mucosa.core.errors import MucosaError
+from mucosa.core.files import PathLike
+from mucosa.core.frame import Frame, Pixels
+from mucosa.core.parallel import map_ahead, prefetch, usable_cores
+from mucosa.core.segmentation import Segmentation
+from mucosa.core.view import FieldOfView
+from mucosa.media.field_of_view import ViewTracker
+from mucosa.media.sources import read_frames
+from mucosa.media.stills import to_rgb
+from mucosa.runtime.card import ONNX_FILE
+from mucosa.runtime.engine import Engine
+from mucosa.runtime.preprocess import choose_view, network_input
+from mucosa.runtime.regions import find_regions
+from mucosa.runtime.store import find_model, read_card
+
+Picture = Pixels | Image.Image | Frame | PathLike
+
+
+def load(
+    model: "PathLike | Segmenter" = "polyp",
+    *,
+    device: str = "auto",
+    threads: int | None = None,
+    min_confidence: float | None = None,
+) -> "Segmenter":
+    """Load a bundled model by name, a training run or a model folder."""
+    segmenter = model if isinstance(model, Segmenter) else Segmenter(find_model(model), device, threads)
+    return segmenter if min_confidence is None else segmenter.with_confidence(min_confidence)
+
+
+class Segmenter:
+    """Runs one model. It keeps nothing between calls, so threads may share it."""
+
+    def __init__(self, folder: Path, device: str = "auto", threads: int | None = None) -> None:
+        if threads is not None and threads < 1:
+            raise MucosaError(f"threads must be at least 1, not {threads}.")
+        self.folder = folder
+        self.card = read_card(folder)
+        self.labels = self.card.label_set
+        self.decision = self.card.decision
+        self._threads = threads or min(usable_cores(), 8)
+        self._engine = Engine(folder / ONNX_FILE, device, self._threads)
+
+    def with_confidence(self, min_confidence: float) -> "Segmenter":
+        """The same model, keeping the regions of at least this confidence."""
+        if not 0 <= min_confidence <= 1:
+            raise MucosaError(f"The minimum confidence must be between 0 and 1, not {min_confidence}.")
+        other = copy(self)
+        other.decision = self.decision.model_copy(update={"min_confidence": min_confidence})
+        return other
+
+    def segment(self, picture: Picture, view: FieldOfView | None = None) -> Segmentation:
+        """Segment an H x W x 3 uint8 RGB array, a PIL image or an image file."""
+        return self._segment(picture, view, self._engine)
+
+    def segment_batch(self, pictures: Iterable[Picture]) -> list[Segmentation]:
+        """Segment unrelated pictures of any sizes, several at a time."""
+        return list(self._side_by_side((picture, None) for picture in pictures))
+
+    def stream(
+        self, source: PathLike | Iterable[Frame | Pixels], view: FieldOfView | None = None
+    ) -> Iterator[Segmentation]:
+        """Segment a video, a folder or any frames, lazily, in order and in constant memory."""
+        frames = (
+            read_frames(Path(source)) if isinstance(source, str | os.PathLike) else map(_as_frame, source)
+        )
+        with_views = ((frame, view) for frame in frames) if view else _tracking_views(frames)
+        return self._side_by_side(prefetch(with_views))
+
+    def _side_by_side(
+        self, pictures: Iterable[tuple[Picture, FieldOfView | None]]
+    ) -> Generator[Segmentation, None, None]:
+        engine = self._one_thread_engine
+        return map_ahead(lambda item: self._segment(*item, engine), pictures, self._threads)
+
+    @cached_property
+    def _one_thread_engine(self) -> Engine:
+        """A picture a core is faster than every core on one picture, where latency does not matter."""
+        if self._threads == 1 or self._engine.on_gpu:
+            return self._engine
+        return Engine(self.folder / ONNX_FILE, "cpu", 1)
+
+    def _segment(self, picture: Picture, found: FieldOfView | None, engine: Engine) -> Segmentation:
+        frame = _as_frame(picture)
+        view = choose_view(frame.rgb, self.card.input, found)
+        logits = engine(network_input(frame.rgb, view, self.card.input))
+        regions = [] if self.labels.is_capsule else find_regions(logits, view, self.labels, self.decision)
+        return Segmentation(frame, view, self.labels, regions, logits)
+
+
+def _tracking_views(frames: Iterable[Frame]) -> Iterator[tuple[Frame, FieldOfView | None]]:
+    tracker, source = ViewTracker(), None
+    for frame in frames:
+        if frame.source != source:
+            tracker, source = ViewTracker(), frame.source
+        yield frame, None if frame.time_s is None else tracker.update(frame.rgb)
+
+
+def _as_frame(picture: Picture) -> Frame:
+    if isinstance(picture, Frame):
+        return picture
+    if isinstance(picture, Image.Image):
+        return Frame(to_rgb(picture))
+    if isinstance(picture, str | os.PathLike):
+        frames = iter(read_frames(Path(picture)))
+        frame = next(frames)
+        if next(frames, None) is not None:
+            raise MucosaError(f"{picture} holds several frames; use `stream` for it.")
+        return frame
+    is_array = isinstance(picture, np.ndarray)
+    if not (is_array and picture.dtype == np.uint8 and picture.shape[2:] == (3,) and picture.size):
+        found = f"{picture.dtype} of shape {picture.shape}" if is_array else type(picture).__name__
+        raise MucosaError(f"A picture must be H x W x 3 uint8 RGB, a PIL image or a path, not {found}.")
+    return Frame(np.ascontiguousarray(picture))

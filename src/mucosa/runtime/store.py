@@ -1,0 +1,39 @@
+"""Where models live: bundled with the package, in a model folder, or in a training run."""
+
+import os
+from pathlib import Path
+
+from mucosa.core.errors import InputError
+from mucosa.core.files import PathLike, read_stored
+from mucosa.runtime.card import CARD_FILE, ModelCard
+
+BUNDLED = Path(__file__).parent / "bundled"
+RUN_FILE = "run.json"
+RUN_MODEL = "model"
+
+
+def find_model(model: PathLike) -> Path:
+    """The folder that a name, a run or a model folder stands for. `./polyp` is a folder, `polyp` a name."""
+    if isinstance(model, str) and model in bundled_names():
+        return BUNDLED / model
+    path = Path(model)
+    for folder in (path, path / RUN_MODEL):
+        if (folder / CARD_FILE).is_file():
+            return folder
+    if (path / RUN_FILE).is_file():
+        raise InputError(path, "this run has no model yet; run the same `mucosa train` command to finish it")
+    names = ", ".join(bundled_names())
+    raise InputError(os.fspath(model), f"not a model folder, a run, or a bundled model ({names})")
+
+
+def read_card(folder: Path) -> ModelCard:
+    return read_stored(ModelCard, folder / CARD_FILE)
+
+
+def bundled_names() -> list[str]:
+    return sorted(card.parent.name for card in BUNDLED.glob(f"*/{CARD_FILE}"))
+
+
+def models(*names: PathLike) -> list[ModelCard]:
+    """The cards of the given models, or of all bundled ones."""
+    return [read_card(find_model(name)) for name in names or bundled_names()]
