@@ -1,51 +1,118 @@
 """Tables as people save them, and CSV files that a spreadsheet opens safely."""
 
 import csv
-import io
+import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from mucosa.core.errors import InputError
-from mucosa.core.files import atomic_path, read_bytes
+from mucosa.core.files import atomic_path
+from mucosa.core.numbers import decimal_marks, parse_number
+from mucosa.core.sheets import Line
+from mucosa.core.table_header import column_name, find_header
 
-MAX_TABLE_BYTES = 256 * 2**20
+MAX_ROWS = 2_000_000
+MAX_COLUMNS = 1000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_UNNAMED = re.compile(r"column \d+")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     line: int
     cells: dict[str, str]
-    """Stripped text, by lower-case column name."""
+    """Stripped text, by lower-case column name. Every column is there."""
 
 
 @dataclass(frozen=True)
 class Table:
     path: Path
     columns: list[str]
+    """Lower-case names. A column with cells but no heading is `column 1`, `column 2`..."""
     rows: list[Row]
+    separator: str | None = ","
+    """None for a workbook."""
 
     def number(self, row: Row, column: str) -> float:
-        """A cell as a number, with a decimal point or a decimal comma."""
+        """A cell as a finite number, with a decimal point or a decimal comma. `50%` is 0.5."""
         text = row.cells[column]
+        if not text:
+            raise InputError(self.path, f"line {row.line}: {column} is empty; it needs a number")
         try:
-            return float(text.replace(",", "."))
-        except ValueError:
-            raise InputError(self.path, f"line {row.line}: {column} is {text!r}, not a number") from None
+            value = parse_number(text, self._decimal_mark(text))
+            if abs(value) > 1 and "%" not in text and column in self._percent_columns:
+                raise ValueError("but other cells of that column have a percent sign; use it in all or none")
+        except ValueError as error:
+            raise InputError(self.path, f"line {row.line}: {column} is {text!r}, {error}") from None
+        return value
+
+    def has_heading(self, column: str) -> bool:
+        return not _UNNAMED.fullmatch(column)
+
+    def _decimal_mark(self, text: str) -> str | None:
+        """What the rest of the table says of a cell like `1,234`, if anything."""
+        if "." in text and self.separator is None:
+            return "."
+        if len(self._marks) == 1:
+            return next(iter(self._marks))
+        return "." if "." in text and self.separator != ";" else None
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        return decimal_marks(text for row in self.rows for text in row.cells.values())
+
+    @cached_property
+    def _percent_columns(self) -> set[str]:
+        return {column for row in self.rows for column, text in row.cells.items() if text.endswith("%")}
 
 
 def read_table(path: Path, required: Collection[str] = ()) -> Table:
-    """Read a CSV or Excel table whose header holds the `required` columns."""
-    text = read_bytes(path, MAX_TABLE_BYTES).decode("utf-8-sig")
-    header, *lines = csv.reader(io.StringIO(text))
-    columns = [name.strip().lower() for name in header]
-    rows = [
-        Row(n, dict(zip(columns, map(_unguarded, line), strict=False))) for n, line in enumerate(lines, 2)
-    ]
-    return Table(path, columns, rows)
+    """Read a CSV or Excel table whose header holds the `required` columns.
+
+    Commas, semicolons or tabs part the cells. Titles above the header, empty rows, empty columns without a
+    heading, `# ` comments and repeats of the header are passed over.
+    """
+    header, body, separator = find_header(path, required)
+    names = _names(path, header)
+    rows: list[Row] = []
+    for line in body:
+        if line.cells[0].startswith("# ") or line.cells == header.cells:
+            continue
+        if len(rows) == MAX_ROWS:
+            raise InputError(path, f"more than the limit of {MAX_ROWS:,} rows")
+        if separator and any(line.cells[len(names) :]):
+            raise InputError(
+                path,
+                f"line {line.number} has {len(line.cells)} cells but the header has {len(names)}; "
+                f"put quotation marks around any cell that holds {separator!r}",
+            )
+        cells = chain(map(_unguarded, line.cells), [""] * len(names))
+        rows.append(Row(line.number, dict(zip(names, cells, strict=False))))
+    for name in [name for name in names if _UNNAMED.fullmatch(name)]:
+        if not any(row.cells[name] for row in rows):
+            names.remove(name)
+            for row in rows:
+                del row.cells[name]
+    return Table(path, names, rows, separator)
+
+
+def _names(path: Path, header: Line) -> list[str]:
+    if any(header.cells[MAX_COLUMNS:]):
+        raise InputError(path, f"more than the limit of {MAX_COLUMNS:,} columns")
+    headings = map(_unguarded, header.cells[:MAX_COLUMNS])
+    names = [column_name(heading) or f"column {number}" for number, heading in enumerate(headings, 1)]
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise InputError(
+            path, f"line {header.number}: {count} columns are named {name!r}; rename or remove one"
+        )
+    return names
 
 
 @contextmanager
