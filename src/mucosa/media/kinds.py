@@ -1,0 +1,77 @@
+"""Which files are media, and of what kind."""
+
+from contextlib import suppress
+from enum import Enum, auto
+from pathlib import Path
+
+from mucosa.core.errors import InputError
+from mucosa.media.stills import IMAGE_SUFFIXES, open_image
+
+VIDEO_SUFFIXES = frozenset({
+    ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mpe", ".m1v", ".m2v", ".mpv", ".m2p",
+    ".vob", ".ts", ".mts", ".m2ts", ".m2t", ".wmv", ".asf", ".flv", ".mxf", ".ogv", ".dv", ".3gp", ".y4m",
+    ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg",
+})  # fmt: skip
+DICOM_SUFFIXES = frozenset({".dcm", ".dicom", ".dic", ".ima"})
+# Not every Pillow reads these, but a picture that cannot be read must be named, not passed over.
+_STILL_SUFFIXES = IMAGE_SUFFIXES | {".heic", ".heif", ".avif", ".jp2", ".jxl"}
+MEDIA_SUFFIXES = _STILL_SUFFIXES | VIDEO_SUFFIXES | DICOM_SUFFIXES
+
+
+class Kind(Enum):
+    IMAGE = auto()
+    VIDEO = auto()
+    DICOM_STILL = auto()
+    DICOM_VIDEO = auto()
+
+
+def kind_of(path: Path) -> Kind | None:
+    """Go by the suffix, but know DICOM, which often has none, by its content. None: not media."""
+    suffix = path.suffix.lower()
+    if suffix == ".gif":
+        return Kind.VIDEO if _is_animated(path) else Kind.IMAGE
+    if suffix in _STILL_SUFFIXES:
+        return Kind.IMAGE
+    if suffix in VIDEO_SUFFIXES:
+        return Kind.VIDEO
+    if suffix in DICOM_SUFFIXES or _begins_like_dicom(path):
+        return _dicom_kind(path)
+    return None
+
+
+def kind_by_content(path: Path) -> Kind | None:
+    """For a file that the user named, whose suffix says nothing."""
+    from mucosa.media.video import open_video
+
+    with suppress(InputError), open_image(path) as image:
+        if image.format != "MPEG":  # Pillow recognises it, but cannot read it.
+            return Kind.IMAGE
+    with suppress(InputError), open_video(path, path.name):
+        return Kind.VIDEO
+    return None
+
+
+def _is_animated(path: Path) -> bool:
+    with suppress(InputError, IndexError), open_image(path) as image:
+        return getattr(image, "is_animated", False)
+    return False
+
+
+def _begins_like_dicom(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(132)
+    # Old archives leave out the preamble, and start with a tag of group 2 or 8; UIDs follow soon.
+    is_bare = head[:2] in (b"\x02\x00", b"\x08\x00") and b"1.2.840.10008." in head
+    return head[128:] == b"DICM" or is_bare
+
+
+def _dicom_kind(path: Path) -> Kind | None:
+    from mucosa.media import dicom
+
+    try:
+        header = dicom.read_header(path)
+        if not dicom.holds_pictures(header):
+            return None
+        return Kind.DICOM_VIDEO if dicom.is_video(header) else Kind.DICOM_STILL
+    except InputError:
+        return Kind.DICOM_STILL  # Reading it will name the fault.
