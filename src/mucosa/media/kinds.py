@@ -66,12 +66,12 @@ def _begins_like_dicom(path: Path) -> bool:
 
 
 def _dicom_kind(path: Path) -> Kind | None:
-    from mucosa.media import dicom
+    from mucosa.media import dicom_header
 
-    try:
-        header = dicom.read_header(path)
-        if not dicom.holds_pictures(header):
+    with suppress(InputError), dicom_header.dicom_faults(path):
+        header = dicom_header.read_header(path)
+        if not dicom_header.holds_pictures(header):
             return None
-        return Kind.DICOM_VIDEO if dicom.is_video(header) else Kind.DICOM_STILL
-    except InputError:
-        return Kind.DICOM_STILL  # Reading it will name the fault.
+        if dicom_header.is_video(header):
+            return Kind.DICOM_VIDEO
+    return Kind.DICOM_STILL  # If it is damaged, reading it will say so.

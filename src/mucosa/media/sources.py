@@ -49,32 +49,43 @@ class Source:
 
                 return estimate_frames(self.path) or 1
             if self.kind is Kind.DICOM_VIDEO:
-                from mucosa.media.dicom import frame_count, read_header
+                from mucosa.media.dicom_header import frame_count, read_header
 
                 return frame_count(read_header(self.path))
         return 1
 
-    def frames(self) -> Iterator[Frame]:
-        """Its frames, read lazily. A file that is cut off yields what is readable, then raises."""
+    def frames(self, start: int = 0) -> Iterator[Frame]:
+        """Its frames from number `start` on. A file that is cut off yields what is readable, then raises."""
         try:
-            yield from self._read()
+            yield from self._read(start)
         except InputError as error:
             raise InputError(self.name, error.reason) from error
         except OSError as error:
             raise InputError(self.name, error.strerror or str(error)) from error
 
-    def _read(self) -> Iterable[Frame]:
+    def frame_at(self, index: int, time_s: float | None = None) -> Frame:
+        """One frame. Given the time that `frames` gave it too, an indexed video is not read from its start."""
+        if self.kind is Kind.VIDEO and time_s is not None:
+            from mucosa.media.video import seek_picture
+
+            if (rgb := seek_picture(self.path, time_s)) is not None:
+                return Frame(rgb, self.name, index, time_s)
+        for frame in self.frames(index):
+            return frame
+        raise InputError(self.name, f"has no frame {index}")
+
+    def _read(self, start: int) -> Iterable[Frame]:
         if self.kind is Kind.IMAGE:
-            return [Frame(read_image(self.path), self.name)]
+            return [Frame(read_image(self.path), self.name)][start:]
         if self.path.stat().st_size == 0:
             raise InputError(self.name, "the file is empty")
         if self.is_dicom:
             from mucosa.media.dicom import read_dicom
 
-            return read_dicom(self.path, self.name)
+            return read_dicom(self.path, self.name, start)
         from mucosa.media.video import read_video
 
-        return read_video(self.path, self.name)
+        return read_video(self.path, self.name, start)
 
 
 def find_sources(inputs: PathLike | Iterable[PathLike]) -> tuple[list[Source], list[InputError]]:

@@ -10,7 +10,8 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from mucosa.core.errors import InputError
-from mucosa.core.frame import MAX_PIXELS, Frame
+from mucosa.core.frame import MAX_PIXELS, Frame, Pixels
+from mucosa.media.video_clock import SMALLEST_STEP_S
 from mucosa.media.video_decoder import CUT_OFF, Decoder, main_stream
 from mucosa.media.video_display import deinterlace, to_displayed_rgb
 from mucosa.media.video_endings import is_cut_off
@@ -21,6 +22,7 @@ _SELF_CONTAINED = (
     "mov,matroska,avi,mpeg,mpegts,asf,flv,mxf,ogg,dv,nut,ivf,gif,yuv4mpegpipe,"
     "mpegvideo,h264,hevc,m4v,obu,vc1,mjpeg,mpjpeg,jpeg_pipe,wav,mp3,aac,flac"
 )
+_INDEXED = ("mov", "matroska", "avi", "asf")
 
 
 def open_video(file: Path | BinaryIO, source: str) -> InputContainer:
@@ -39,33 +41,55 @@ def open_video(file: Path | BinaryIO, source: str) -> InputContainer:
         raise InputError(source, "not a readable video") from error
 
 
-def read_video(file: Path | BinaryIO, source: str) -> Iterator[Frame]:
-    """Every frame of a recording. One that is cut off or damaged yields what is readable, then raises."""
-    cut_off = _is_cut_off(file)
+def read_video(file: Path | BinaryIO, source: str, start: int = 0, cut_off: bool = False) -> Iterator[Frame]:
+    """The frames from number `start` on. A cut-off or damaged file yields what is readable, then raises."""
+    cut_off = cut_off or _is_cut_off(file)
     with open_video(file, source) as container:
-        yield from decode(container, source, known_fault=CUT_OFF if cut_off else None)
+        decoder = Decoder(container, source, live=False)
+        decoder.fault = CUT_OFF if cut_off else None
+        yield from _frames(decoder, start)
 
 
-def decode(
-    container: InputContainer, source: str = "", *, live: bool = False, known_fault: str | None = None
-) -> Iterator[Frame]:
-    """The frames of an open file, device or stream. With `live`, no frame waits for a later one.
+def decode(container: InputContainer, source: str = "", *, live: bool = False) -> Iterator[Frame]:
+    """The frames of an open device or stream. With `live`, no frame waits for a later one.
 
     Decoding carries on past damage; an `InputError` after the last frame tells of it.
     """
-    decoder, reformatter = Decoder(container, source, live), VideoReformatter()
-    frame = None
+    yield from _frames(Decoder(container, source, live))
+
+
+def _frames(decoder: Decoder, start: int = 0) -> Iterator[Frame]:
+    reformatter = VideoReformatter()
+    count, time_s = 0, 0.0
     try:
-        for index, decoded in enumerate(deinterlace(decoder, live)):
-            frame = Frame(to_displayed_rgb(decoded, reformatter), source, index, decoded.time_s)
-            yield frame
+        for decoded in deinterlace(decoder, decoder.live):
+            if count >= start:
+                yield Frame(to_displayed_rgb(decoded, reformatter), decoder.source, count, decoded.time_s)
+            count, time_s = count + 1, decoded.time_s
     except av.FFmpegError as error:
-        known_fault = f"its pictures cannot be converted ({error.strerror})"
-    fault = known_fault or decoder.fault
-    if frame is None:
-        raise InputError(source, f"{fault}: no frame is readable" if fault else "no frame is readable")
-    if fault:
-        raise InputError(source, f"{fault}: {frame.index + 1} frames were read, up to {frame.time_s:.1f} s")
+        decoder.fault = f"its pictures cannot be converted ({error.strerror})"
+    if decoder.fault or not count:
+        outcome = f"{count} frames were read, up to {time_s:.1f} s" if count else "no frame is readable"
+        raise InputError(decoder.source, f"{decoder.fault}: {outcome}" if decoder.fault else outcome)
+
+
+def seek_picture(path: Path, time_s: float) -> Pixels | None:
+    """Jump to the frame at exactly `time_s`. None where the file's index cannot be trusted to find it."""
+    with suppress(av.FFmpegError), open_video(path, path.name) as container:
+        if container.format.name.split(",")[0] not in _INDEXED:
+            return None
+        decoder = Decoder(container, path.name, live=False)
+        first = next(iter(decoder), None)
+        if first is None or first.timestamp is None:
+            return None
+        target = first.timestamp + time_s
+        decoder.seek(target)
+        for decoded in deinterlace(decoder, live=False):
+            if decoded.timestamp is None or decoded.timestamp > target + SMALLEST_STEP_S:
+                break
+            if decoded.timestamp > target - SMALLEST_STEP_S:
+                return to_displayed_rgb(decoded, VideoReformatter())
+    return None
 
 
 def estimate_frames(file: Path | BinaryIO) -> int | None:

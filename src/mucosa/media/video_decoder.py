@@ -36,7 +36,7 @@ class Decoder:
 
     def __init__(self, container: InputContainer, source: str, live: bool) -> None:
         self.fault: str | None = None
-        self._container, self._source = container, source
+        self.source, self.live, self._container = source, live, container
         self._stream = main_stream(container, source)
         self._codec = codec = self._stream.codec_context
         self._first_aspect = codec.sample_aspect_ratio
@@ -55,9 +55,14 @@ class Decoder:
                 stored_size = picture.width, picture.height
                 size = max(1, round(picture.width * self._pixel_aspect())), picture.height
                 self._refuse_if_huge(*size)
-            stamp = picture.best_effort_timestamp
+            ticks = picture.best_effort_timestamp
+            timestamp = None if ticks is None else ticks * unit
             duration = picture.duration * unit if picture.duration > 0 else usual_duration
-            yield Decoded(picture, clock.tick(None if stamp is None else stamp * unit, duration), size)
+            yield Decoded(picture, timestamp, clock.tick(timestamp, duration), size)
+
+    def seek(self, timestamp: float) -> None:
+        """Go to the last key frame at or before `timestamp`."""
+        self._container.seek(round(timestamp / (self._stream.time_base or 1)), stream=self._stream)
 
     def _pictures(self) -> Iterator[av.VideoFrame]:
         expects_pictures = False
@@ -86,7 +91,7 @@ class Decoder:
                 if not incomplete:
                     yield packet
         except av.FFmpegError as error:
-            self.fault = f"unreadable from there on ({error.strerror})"
+            self.fault = self.fault or f"unreadable from there on ({error.strerror})"
         if incomplete:
             # Left undecoded: its error would cost the whole frames that are still inside the decoder.
             self.fault = CUT_OFF
@@ -100,4 +105,4 @@ class Decoder:
 
     def _refuse_if_huge(self, width: int, height: int) -> None:
         if width * height > MAX_PIXELS:
-            raise InputError(self._source, _TOO_LARGE)
+            raise InputError(self.source, _TOO_LARGE)

@@ -21,6 +21,8 @@ _KNOWN_MATRICES = frozenset({1, 4, 5, 6, 7, 9})
 
 class Decoded(NamedTuple):
     picture: av.VideoFrame
+    timestamp: float | None
+    """Seconds by the file's own clock, which may be wrong."""
     time_s: float
     size: tuple[int, int]
     """Width and height once the pixels are square, before any rotation."""
