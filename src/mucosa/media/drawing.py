@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import Colour, LabelSet
 from mucosa.core.segmentation import Segmentation
+from mucosa.media.stills import encode_jpeg, shrink
 
 Outline = tuple[str, NDArray[Any]]
 """A label, and N x 2 points (x, y) around a lesion."""
@@ -17,6 +18,7 @@ Outline = tuple[str, NDArray[Any]]
 _SUBPIXEL_BITS = 4
 _EDGE: Colour = (16, 16, 16)
 _TINT = 0.3
+_THUMBNAIL_SIDE = 400
 
 
 def overlay(
@@ -27,11 +29,21 @@ def overlay(
         picture = draw_mask(result.frame.rgb, result.mask, result.labels)
     else:
         picture = result.frame.rgb.copy()
-        if outlines is None:
-            outlines = [(region.label, region.outline) for region in result.regions]
-        for label, points in outlines:
-            draw_outline(picture, points, result.labels.colour(result.labels.index(label)))
+        for points, colour in _coloured(result, outlines):
+            draw_outline(picture, points, colour)
     return picture if keep_border else result.view.blank_outside(picture)
+
+
+def thumbnail(result: Segmentation, outlines: Iterable[Outline] | None = None) -> bytes:
+    """A small JPEG of the view alone. Outlines are drawn after shrinking, so that they stay bold."""
+    box = result.view.box
+    picture = shrink(result.frame.rgb[box.slices], _THUMBNAIL_SIDE).copy()
+    shape = (picture.shape[0], picture.shape[1])
+    if result.labels.is_capsule:
+        picture = draw_mask(picture, result.class_map(shape), result.labels)
+    for points, colour in _coloured(result, outlines):
+        draw_outline(picture, (points - (box.x, box.y)) * shape[1] / box.width, colour)
+    return encode_jpeg(cv2.copyTo(picture, result.view.mask_of(box, shape)), quality=80)
 
 
 def draw_mask(rgb: Pixels, mask: Pixels, labels: LabelSet, colour: Colour | None = None) -> Pixels:
@@ -55,12 +67,18 @@ def draw_mask(rgb: Pixels, mask: Pixels, labels: LabelSet, colour: Colour | None
 
 def draw_outline(picture: Pixels, points: NDArray[Any], colour: Colour) -> None:
     """Draw a closed, anti-aliased line in place, with a dark edge that keeps it legible on glints."""
-    width = max(1, round(min(picture.shape[:2]) / 360))
+    width = max(2, round(min(picture.shape[:2]) / 360))
     # Without this a contour's pixel steps would show, and each step would be a line to draw.
     corners = cv2.approxPolyDP(np.asarray(points, np.float32), 0.8, True)
     line = [np.round(corners * 2**_SUBPIXEL_BITS).astype(np.int32)]
-    cv2.polylines(picture, line, True, _EDGE, width + 1 + (width > 1), cv2.LINE_AA, _SUBPIXEL_BITS)
+    cv2.polylines(picture, line, True, _EDGE, width + 1, cv2.LINE_AA, _SUBPIXEL_BITS)
     cv2.polylines(picture, line, True, colour, width, cv2.LINE_AA, _SUBPIXEL_BITS)
+
+
+def _coloured(result: Segmentation, outlines: Iterable[Outline] | None) -> list[tuple[NDArray[Any], Colour]]:
+    if outlines is None:
+        outlines = [(region.label, region.outline) for region in result.regions]
+    return [(points, result.labels.colour(result.labels.index(label))) for label, points in outlines]
 
 
 def _tinted(rgb: Pixels, colour: Colour) -> Pixels:

@@ -7,7 +7,7 @@ from mucosa.core.view import Box
 
 FINDING_COLUMNS = (
     "source", "finding", "label", "start_s", "end_s", "start_frame", "end_frame", "raised_s",
-    "best_frame", "confidence", "best_s", "frames", "x", "y", "width", "height",
+    "best_frame", "confidence", "best_s", "frames", "x", "y", "width", "height", "image", "mask",
 )  # fmt: skip
 
 
@@ -35,6 +35,11 @@ class Finding:
     """The highest confidence of any of its regions."""
     merit: float = -1.0
     """How well the best frame shows it."""
+    image: str = ""
+    mask: str = ""
+    """The best frame and its mask, relative to the output folder, once they are written."""
+    verdict: str = ""
+    """A reviewer's `accepted` or `rejected`, which the report then shows."""
 
     def to_json(self) -> dict[str, Any]:
         """A row of `findings.csv`."""

@@ -15,9 +15,13 @@ Fault = Literal["dark", "blurred", "outside"]
 _SIDE = 128
 _MOTION_SIDE = 64
 _LIT = 40
+
+# Each lies beyond the worst training image: to hide a real frame costs more than to pass a bad one.
 MIN_LIT_SHARE = 0.1
-MIN_SHARPNESS = 0.04
-MIN_TISSUE_SHARE = 0.1
+MIN_SHARPNESS = 0.1
+MAX_GREY_SHARE = 0.6
+MAX_CLUTTER = 0.7
+MAX_CLUTTER_IF_NOT_RED = 0.4
 
 
 class Scene:
@@ -36,38 +40,40 @@ class Scene:
     @cached_property
     def fault(self) -> Fault | None:
         """Why nothing in this frame can be trusted, or None for a usable frame."""
-        if self.lit_share < MIN_LIT_SHARE:
+        hsv = cv2.cvtColor(self._rgb, cv2.COLOR_RGB2HSV)
+        hue, saturation, value = (plane[self._inside] for plane in cv2.split(hsv))
+        lit = value >= _LIT
+        if not lit.size or lit.mean() < MIN_LIT_SHARE:
             return "dark"
-        if self.tissue_share < MIN_TISSUE_SHARE:
+        if self._looks_like_a_room(hue[lit], saturation[lit], value[lit]):
             return "outside"
         return "blurred" if self.sharpness < MIN_SHARPNESS else None
 
     @cached_property
-    def _hsv(self) -> Pixels:
-        return cv2.cvtColor(self._rgb, cv2.COLOR_RGB2HSV)
-
-    @cached_property
-    def _lit(self) -> NDArray[np.bool_]:
-        return self._inside & (self._hsv[..., 2] >= _LIT)
-
-    @property
-    def lit_share(self) -> float:
-        return np.count_nonzero(self._lit) / max(1, np.count_nonzero(self._inside))
-
-    @property
-    def tissue_share(self) -> float:
-        hue, saturation = self._hsv[..., 0], self._hsv[..., 1]
-        warm = ((hue <= 35) | (hue >= 140)) & (saturation >= 30)
-        return np.count_nonzero(warm & self._lit) / max(1, np.count_nonzero(self._lit))
-
-    @cached_property
     def sharpness(self) -> float:
-        """The strength of the finest edges, relative to the brightness."""
-        detail = np.abs(cv2.Laplacian(self._grey, cv2.CV_16S)[self._inside])
-        if not detail.size:
+        """The strength of the sharpest edges, relative to the brightness."""
+        return self._edge_strength(0.995)
+
+    def _looks_like_a_room(self, hue: Pixels, saturation: Pixels, value: Pixels) -> bool:
+        """Grey, or cluttered with edges. Hue alone cannot tell: NBI and dyes make mucosa green or blue."""
+        is_grey = saturation < 30
+        if np.mean(is_grey & (value < 245)) > MAX_GREY_SHARE:
+            return True
+        is_reddish = np.mean(~is_grey & ((hue <= 35) | (hue >= 140))) > 0.7
+        return self._edge_strength(0.8) > (MAX_CLUTTER if is_reddish else MAX_CLUTTER_IF_NOT_RED)
+
+    def _edge_strength(self, quantile: float) -> float:
+        if not self._edges.size:
             return 0.0
-        rank = detail.size - 1 - detail.size // 200
-        return float(np.partition(detail, rank)[rank] / max(self._grey[self._inside].mean(), _LIT))
+        return float(self._edges[int(quantile * (self._edges.size - 1))]) / self._brightness
+
+    @cached_property
+    def _edges(self) -> NDArray[np.int16]:
+        return np.sort(np.abs(cv2.Laplacian(self._grey, cv2.CV_16S)[self._inside]), kind="stable")
+
+    @cached_property
+    def _brightness(self) -> float:
+        return max(cv2.mean(self._grey, self._inside.view(np.uint8))[0], _LIT)
 
     def shift_from(self, earlier: "Scene") -> NDArray[np.float64]:
         """How far (x, y) the content has moved since `earlier`, in the picture's pixels; 0 where unclear."""

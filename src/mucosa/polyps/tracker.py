@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mucosa.core.frame import Pixels
 from mucosa.core.segmentation import Region, Segmentation
-from mucosa.media.drawing import overlay
+from mucosa.media.drawing import overlay, thumbnail
 from mucosa.polyps.finding import Finding
 from mucosa.polyps.scene import Fault, Scene
 from mucosa.polyps.track import Points, Track
@@ -50,12 +50,19 @@ class Tracked:
     """New findings: the moment for a sound."""
     improved: list[Finding]
     """Findings whose best frame so far is this one."""
+    closed: list[Finding]
+    """Findings that have been gone too long to return, and will not change again."""
     fault: Fault | None
     """Why this frame's regions were set aside, if they were."""
 
     def overlay(self, keep_border: bool = False) -> Pixels:
         outlines = [(sighting.finding.label, sighting.outline) for sighting in self.sightings]
         return overlay(self.result, keep_border, outlines)
+
+    def thumbnail(self, finding: Finding) -> bytes:
+        """A small JPEG of the view, with this finding alone outlined."""
+        own = [(finding.label, seen.outline) for seen in self.sightings if seen.finding is finding]
+        return thumbnail(self.result, own)
 
 
 class Tracker:
@@ -71,9 +78,9 @@ class Tracker:
     def update(self, result: Segmentation) -> Tracked:
         frame = result.frame
         now = frame.index / NOMINAL_FPS if frame.time_s is None else frame.time_s
-        self._forget(result.view.shape, now)
+        closed = self._forget(result.view.shape, now)
         if not result.regions and not self._tracks:
-            return Tracked(result, now, [], [], [], None)
+            return Tracked(result, now, [], [], [], closed, None)
         scene = Scene(frame.rgb, result.view)
         self._move_with_camera(scene)
         fault = scene.fault if result.regions else None
@@ -88,13 +95,15 @@ class Tracker:
             if track.finding is None and _is_convincing(track):
                 track.finding = self._finding_for(track, frame.source, now, size)
         improved = self._extend_findings(result, scene, now)
-        return Tracked(result, now, self._sightings(), self.findings[known:], improved, fault)
+        return Tracked(result, now, self._sightings(), self.findings[known:], improved, closed, fault)
 
-    def _forget(self, shape: tuple[int, int], now: float) -> None:
-        """Drop what a change of picture size, or a stall, has made meaningless."""
-        self._recent = [f for f in self._recent if now - f.end_s <= REJOIN_S + RAISE_DOUBTFUL_S]
+    def _forget(self, shape: tuple[int, int], now: float) -> list[Finding]:
+        """Drop the tracks that a new picture size or a stall has made meaningless, and close old findings."""
         self._tracks = [t for t in self._tracks if shape == self._shape and now - t.seen_s <= REJOIN_S]
         self._shape = shape
+        closed = [finding for finding in self._recent if now - finding.end_s > REJOIN_S + RAISE_DOUBTFUL_S]
+        self._recent = [finding for finding in self._recent if finding not in closed]
+        return closed
 
     def _move_with_camera(self, scene: Scene) -> None:
         if self._tracks and self._scene:
