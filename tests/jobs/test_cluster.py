@@ -1,0 +1,23 @@
+import socket
+
+import pytest
+
+from mucosa.core.errors import MucosaError
+from mucosa.jobs import cluster
+from mucosa.jobs.cluster import reason, run_jobs
+
+
+def test_a_failed_job_does_not_stop_the_rest():
+    outcomes = dict(run_jobs(int, ["1", "x", "3"]))
+    assert (outcomes["1"], outcomes["3"]) == (1, 3)
+    assert reason(outcomes["x"]).startswith("ValueError: invalid literal")
+
+
+def test_an_absent_scheduler_is_named(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        with pytest.raises(MucosaError, match=address):
+            list(run_jobs(int, ["1"], address))
