@@ -1,5 +1,6 @@
 """A dataset on disk: `dataset.json`, `samples.csv` and `masks/`."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from mucosa.media.stills import read_image, read_mask
 
 SPLITS = ("train", "val", "test")
 COLUMNS = ("id", "patient", "split", "image", "mask")
+DERIVED_COLUMNS = ("split_group", "boxes")
 
 
 class DatasetInfo(BaseModel):
@@ -61,15 +63,45 @@ def open_dataset(path: PathLike) -> Dataset:
     if not (folder / "dataset.json").is_file():
         raise InputError(folder, "not a dataset (no dataset.json); make one with `mucosa import`")
     info = read_stored(DatasetInfo, folder / "dataset.json")
-    samples = [
-        Sample(
-            c["id"],
-            c["patient"],
-            c["split"],
-            folder / c["image"],
-            folder / c["mask"],
-            c["patient"] or c["id"],
-        )
-        for c in (row.cells for row in read_table(folder / "samples.csv", COLUMNS).rows)
-    ]
+    table = read_table(folder / "samples.csv", COLUMNS)
+    samples = []
+    for row in table.rows:
+        try:
+            samples.append(_sample(folder, row.cells))
+        except (TypeError, ValueError) as error:
+            raise InputError(table.path, f"line {row.line}: {error}") from error
     return Dataset(folder, LabelSet(tuple(info.labels)), samples)
+
+
+def _sample(folder: Path, cells: dict[str, str]) -> Sample:
+    if cells["split"].lower() not in SPLITS:
+        raise ValueError(f"split is {cells['split']!r}, not train, val or test")
+    boxes = [[int(number) for number in box.split()] for box in cells.get("boxes", "").split("|") if box]
+    return Sample(
+        id=cells["id"],
+        patient=cells["patient"],
+        split=cells["split"].lower(),
+        image=Path(os.path.normpath(folder.resolve() / cells["image"])),
+        mask=folder / cells["mask"],
+        group=cells.get("split_group") or cells["patient"] or cells["id"],
+        boxes=tuple((index, Box(*sides)) for index, *sides in boxes),
+        attributes={name: text for name, text in cells.items() if name not in COLUMNS + DERIVED_COLUMNS},
+    )
+
+
+def sample_cells(sample: Sample, folder: Path) -> dict[str, str]:
+    """A sample's row in the `samples.csv` of the dataset in `folder`."""
+    return sample.attributes | {
+        "id": sample.id,
+        "patient": sample.patient,
+        "split": sample.split,
+        "image": relative_path(sample.image, folder),
+        "mask": relative_path(sample.mask, folder),
+        "split_group": sample.group,
+        "boxes": "|".join(" ".join(map(str, (index, *box))) for index, box in sample.boxes),
+    }
+
+
+def relative_path(path: Path, folder: Path) -> str:
+    """With forward slashes. On Windows, a path on another drive stays absolute."""
+    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()

@@ -1,0 +1,91 @@
+"""Finding copies and neighbouring video frames, whatever their size, compression or orientation.
+
+Matrix products over coarse patterns shortlist a few look-alikes for each picture. Only those are then
+compared in detail, sliding one over the other to allow for the endoscope's movement.
+"""
+
+from collections.abc import Iterator
+from hashlib import blake2b
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mucosa.core.frame import Pixels
+from mucosa.media.field_of_view import find_view
+
+SIDE = 40
+"""A fingerprint is a grey thumbnail of the middle of the view, with this many pixels a side."""
+NEAR = 0.45
+"""The likeness from which two pictures show the same scene. Unrelated frames stay below 0.4."""
+ALMOST_SAME = 0.8
+SAME = 0.97
+_SHIFT = 4
+_ORDER = 6
+_SHORTLIST = 6
+_SHORTLISTED_FROM = 0.6
+_SCORES_AT_ONCE = 2**22
+
+
+def fingerprint(rgb: Pixels) -> Pixels:
+    x, y, width, height = find_view(rgb).box
+    # Only the middle: borders and text are alike in all frames of one device.
+    middle = rgb[y + height // 10 : y + height - height // 10, x + width // 10 : x + width - width // 10]
+    return cv2.resize(cv2.cvtColor(middle, cv2.COLOR_RGB2GRAY), (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+
+
+def likeness(first: Pixels, second: Pixels) -> float:
+    """The correlation of two fingerprints' detail, where they overlap best. 1 for a copy."""
+    middle = _detail(second)[_SHIFT:-_SHIFT, _SHIFT:-_SHIFT]
+    if middle.std() < 0.1:
+        return float(np.array_equal(first, second))
+    return float(cv2.matchTemplate(_detail(first), middle, cv2.TM_CCOEFF_NORMED).max())
+
+
+def near_duplicates(fingerprints: list[Pixels]) -> Iterator[tuple[int, int, float]]:
+    """Pairs of indices with their likeness, enough of them to connect each set of near-duplicates."""
+    first_with: dict[bytes, int] = {}
+    for index, thumbnail in enumerate(fingerprints):
+        if (first := first_with.setdefault(blake2b(thumbnail.tobytes()).digest(), index)) != index:
+            yield first, index, 1.0
+    distinct = list(first_with.values())
+    for a, b, turn in _look_alikes([fingerprints[index] for index in distinct]):
+        score = likeness(_turned(fingerprints[distinct[a]], turn), fingerprints[distinct[b]])
+        if score >= NEAR:
+            yield distinct[b], distinct[a], score
+
+
+def _look_alikes(fingerprints: list[Pixels]) -> Iterator[tuple[int, int, int]]:
+    """For each picture, the earlier ones most like it, and the most like any turned or mirrored copy of it."""
+    upright = _patterns(fingerprints)
+    rows = max(1, min(256, _SCORES_AT_ONCE // max(1, len(upright))))
+    for start in range(1, len(upright), rows):
+        block = fingerprints[start : start + rows]
+        for turn in range(8):
+            scores = _patterns([_turned(each, turn) for each in block]) @ upright[: start + len(block)].T
+            scores[:, start:][np.triu_indices(len(block))] = -1
+            for _ in range(1 if turn else _SHORTLIST):
+                best = np.arange(len(block)), scores.argmax(axis=1)
+                for row in np.flatnonzero(scores[best] >= (0.9 if turn else _SHORTLISTED_FROM)):
+                    yield start + int(row), int(best[1][row]), turn
+                scores[best] = -1
+
+
+def _patterns(fingerprints: list[Pixels]) -> NDArray[np.float32]:
+    """Each picture's coarsest cosine patterns, as a unit vector."""
+    patterns = np.array([cv2.dct(each.astype(np.float32))[:_ORDER, :_ORDER].copy() for each in fingerprints])
+    # Unweighted, the light and shade that most frames share would outweigh what tells them apart.
+    weights = np.hypot(*np.ogrid[:_ORDER, :_ORDER]).astype(np.float32).ravel()
+    vectors = patterns.reshape(-1, _ORDER**2) * weights
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
+
+
+def _turned(thumbnail: Pixels, turn: int) -> Pixels:
+    return np.rot90(thumbnail.T if turn >= 4 else thumbnail, turn) if turn else thumbnail
+
+
+def _detail(thumbnail: Pixels) -> NDArray[np.float32]:
+    grey = thumbnail.astype(np.float32)
+    detail = cv2.GaussianBlur(grey, (3, 3), 0.7) - cv2.blur(grey, (5, 5))
+    # Evened out, so that one highlight or one dark edge cannot make a match by itself.
+    return detail / (cv2.blur(np.abs(detail), (5, 5)) + 0.5)

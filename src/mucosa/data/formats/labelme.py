@@ -1,0 +1,110 @@
+"""LabelMe's JSON files, drawn as LabelMe's own exports draw them."""
+
+import math
+from base64 import b64decode
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from mucosa.core.errors import InputError
+from mucosa.core.files import read_json, validated
+from mucosa.data.formats.canvas import MAX_POINTS, MAX_SHAPES, Canvas, Coordinate
+from mucosa.data.formats.item import Found, Item, Shape, Truth, check_size
+from mucosa.data.formats.tree import Tree
+from mucosa.media.stills import open_image
+
+_LINE_WIDTH = 10
+_POINT_RADIUS = 5
+_POINTS_OF = {"rectangle": (2, 4), "oriented_rectangle": (4,), "circle": (2,), "line": (2,), "mask": (2,)}
+_Kind = Literal[
+    "polygon", "rectangle", "oriented_rectangle", "circle", "line", "linestrip", "point", "points", "mask"
+]
+
+
+class _Shape(BaseModel):
+    label: str = Field(coerce_numbers_to_str=True)
+    points: list[tuple[Coordinate, Coordinate]] = Field(min_length=1, max_length=MAX_POINTS, fail_fast=True)
+    shape_type: _Kind | None = None
+    mask: str | None = None
+
+
+class _File(BaseModel):
+    shapes: list[_Shape] = Field(max_length=MAX_SHAPES, fail_fast=True)
+    imageHeight: int | None = None
+    imageWidth: int | None = None
+
+
+def recognises(document: Any) -> bool:
+    return isinstance(document, dict) and ("shapes" in document or "imagePath" in document)
+
+
+def find(tree: Tree, path: Path, document: dict[str, Any], found: Found) -> None:
+    reference = str(document.get("imagePath") or "")
+    is_embedded = bool(document.get("imageData"))
+    image = _picture(tree, path, reference)
+    if image is None and not is_embedded:
+        raise InputError(path, f"its picture {reference} is missing")
+    image = image or path.with_suffix(PureWindowsPath(reference).suffix[:5].replace("\0", "") or ".png")
+    embedded = partial(_embedded, path) if is_embedded else None
+    found.items.append(Item(image, path, "LabelMe", partial(_draw, path), embedded=embedded))
+
+
+def _picture(tree: Tree, path: Path, reference: str) -> Path | None:
+    """A picture beside the file and named like it wins: renaming the pair leaves `imagePath` stale."""
+    beside = [
+        each for each in tree.index.matching(str(path.with_suffix(".png"))) if each.parent == path.parent
+    ]
+    named = [each for each in beside if each.name == PureWindowsPath(reference).name]
+    return named[0] if named else beside[0] if len(beside) == 1 else tree.locate(reference, path)
+
+
+def _embedded(path: Path) -> bytes:
+    return _decoded(read_json(path)["imageData"], path, "imageData")
+
+
+def _decoded(text: Any, path: Path, field: str) -> bytes:
+    try:
+        return b64decode(text)
+    except (ValueError, TypeError) as error:
+        raise InputError(path, f"its {field} is not valid base64") from error
+
+
+def _draw(path: Path, shape: Shape) -> Truth:
+    file = validated(_File, read_json(path), path)
+    check_size(path, (file.imageHeight, file.imageWidth), shape)
+    canvas = Canvas(shape, path)
+    for each in file.shapes:
+        kind = each.shape_type or "polygon"
+        if kind in _POINTS_OF and len(each.points) not in _POINTS_OF[kind]:
+            raise InputError(path, f"a {kind} of {each.label!r} cannot have {len(each.points)} points")
+        if kind in ("polygon", "oriented_rectangle"):
+            canvas.polygon(each.label, each.points)
+        elif kind == "mask":
+            _paste(canvas, each, path)
+        else:
+            _draw_primitive(canvas, each)
+    return canvas.truth()
+
+
+def _paste(canvas: Canvas, shape: _Shape, path: Path) -> None:
+    with open_image(path, _decoded(shape.mask, path, "mask")) as image:
+        inside = np.asarray(image.convert("L"))
+    left, top = np.min(shape.points, axis=0).astype(int).tolist()
+    canvas.bitmap(shape.label, inside, (left, top))
+
+
+def _draw_primitive(canvas: Canvas, shape: _Shape) -> None:
+    ink, points = canvas.ink(shape.label), shape.points
+    if shape.shape_type == "rectangle":
+        xs, ys = zip(*points, strict=True)
+        canvas.pen.rectangle((min(xs), min(ys), max(xs), max(ys)), fill=ink, outline=ink)
+    elif shape.shape_type == "circle":
+        canvas.pen.circle(points[0], math.dist(*points), fill=ink, outline=ink)
+    elif shape.shape_type in ("line", "linestrip"):
+        canvas.pen.line(points, fill=ink, width=_LINE_WIDTH)
+    else:
+        for point in points:
+            canvas.pen.circle(point, _POINT_RADIUS, fill=ink, outline=ink)

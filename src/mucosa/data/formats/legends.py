@@ -1,0 +1,59 @@
+"""The files and options that name classes: lists of names, and maps from colours to names."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from PIL import ImageColor
+
+from mucosa.core.errors import InputError, MucosaError
+from mucosa.core.files import read_bytes
+from mucosa.core.labels import Colour
+from mucosa.data.formats.item import Legend
+
+NAME_LISTS = ("class_names.txt", "label_names.txt", "classes.txt", "labels.txt", "labelmap.txt", "obj.names")
+MAX_TEXT_BYTES = 16 * 2**20
+IGNORED = "__ignore__"
+T = TypeVar("T")
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines that hold something, stripped."""
+    try:
+        text = read_bytes(path, MAX_TEXT_BYTES).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(path, "not UTF-8 text; save it as UTF-8") from error
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def read_legend(path: Path) -> Legend:
+    """One name a line, in index order; or CVAT's `name:red,green,blue::`."""
+    lines = [line for line in read_lines(path) if not line.startswith("#")]
+    if path.name.lower() != "labelmap.txt" or not all(":" in line for line in lines):
+        # LabelMe's own list starts with this label, which has no index.
+        return Legend(dict(enumerate(lines[1:] if lines[:1] == [IGNORED] else lines)))
+    entries = [line.split(":")[:2] for line in lines]
+    try:
+        colours = {parse_colour(colour): name for name, colour in entries}
+    except MucosaError as error:
+        raise InputError(path, str(error)) from error
+    return Legend(dict(enumerate(name for name, _ in entries)), colours)
+
+
+def parse_colour(text: str) -> Colour:
+    """`#ff0000`, `red`, `255,0,0`, or a grey level such as `128`."""
+    parts = text.replace(",", " ").split()
+    try:
+        if all(part.isdecimal() for part in parts):
+            red, green, blue = bytes(map(int, parts * 3 if len(parts) == 1 else parts))
+        else:
+            red, green, blue = ImageColor.getrgb(text.strip())[:3]
+    except ValueError as error:
+        raise MucosaError(f"{text!r} is not a colour; write #ff0000, red, 255,0,0 or a grey level") from error
+    return red, green, blue
+
+
+def nearest_above(path: Path, by_folder: Mapping[Path, T]) -> T | None:
+    """The entry of the closest folder that holds `path`."""
+    folders: Iterable[Path] = path.parents if by_folder else ()
+    return next((by_folder[folder] for folder in folders if folder in by_folder), None)

@@ -1,0 +1,145 @@
+"""A source's files, and finding the picture that an annotation belongs to."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from pathlib import Path, PurePath, PurePosixPath
+from typing import TypeVar
+
+from mucosa.core.errors import InputError
+from mucosa.data.formats import layout
+from mucosa.data.formats.item import Found
+from mucosa.media.stills import IMAGE_SUFFIXES
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def absolute(path: Path) -> Path:
+    """Without `..`, but with links kept: a linked picture goes by the name that the user gave it."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+class Tree:
+    """The files under `root`. Annotations may also refer to the pictures under `elsewhere`."""
+
+    def __init__(self, root: Path, elsewhere: Path | None = None, without: Path | None = None) -> None:
+        self.root = root
+        self.elsewhere = elsewhere
+        self.unreadable: list[InputError] = []
+        self.files = list(self._walk(root, without))
+        self.pictures = self.with_suffix(*IMAGE_SUFFIXES)
+        outside = self._walk(elsewhere, without) if elsewhere else ()
+        self.other_pictures = [path for path in outside if path.suffix.lower() in IMAGE_SUFFIXES]
+        self.index = PictureIndex(dict.fromkeys(self.pictures + self.other_pictures))
+
+    def _walk(self, root: Path, without: Path | None) -> Iterator[Path]:
+        visited = {without}
+        for parent, folders, names in os.walk(root, onerror=self._record, followlinks=True):
+            folder = Path(parent)
+            is_dataset = folder != root and {"dataset.json", "origins.csv"} <= set(names)
+            if folder.resolve() in visited or is_dataset:
+                folders.clear()
+                continue
+            visited.add(folder.resolve())
+            folders[:] = sorted(name for name in folders if not layout.is_passed_over(name))
+            yield from (folder / name for name in sorted(names) if not layout.is_passed_over(name))
+
+    def _record(self, error: OSError) -> None:
+        self.unreadable.append(InputError(error.filename, error.strerror or str(error)))
+
+    def with_suffix(self, *suffixes: str) -> list[Path]:
+        return [path for path in self.files if path.suffix.lower() in suffixes]
+
+    def named(self, *names: str) -> list[Path]:
+        return [path for path in self.files if path.name.lower() in names]
+
+    def relative(self, path: Path) -> PurePath:
+        """The path within the source; for a file outside it, the name alone."""
+        for root in filter(None, (self.root, self.elsewhere)):
+            if path.parts[: len(root.parts)] == root.parts:
+                return PurePath(*path.parts[len(root.parts) :])
+        return PurePath(path.name)
+
+    def locate(self, reference: str, annotation: Path, split: str = "") -> Path | None:
+        """The picture that `annotation` names, in a path that may come from another computer."""
+        written = reference.replace("\\", "/")
+        # Asking Windows about //server/share would open a network connection.
+        for base in () if written.startswith("//") else (annotation.parent, self.root):
+            if os.path.isfile(path := absolute(base / written)):  # noqa: PTH113 (never raises)
+                return path
+        matches = [
+            path for path in self.index.matching(written) if not layout.is_mask_name(self.relative(path))
+        ]
+        if len(matches) > 1:
+            nearness = grouped(matches, lambda path: self._nearness(path, annotation, split))
+            matches = nearness[max(nearness)]
+        if len(matches) > 1:
+            raise InputError(annotation, f"{reference} could be {matches[0]} or {matches[1]}")
+        return matches[0] if matches else None
+
+    def _nearness(self, picture: Path, annotation: Path, split: str) -> tuple[bool, int]:
+        shared = os.path.commonprefix([picture.parts, annotation.parts])
+        return layout.split_among(self.relative(picture).parts[:-1]) == split, len(shared)
+
+    def pair(self, annotations: list[Path], pictures: list[Path], found: Found) -> dict[Path, Path]:
+        """The picture of each annotation that is named after it. Ambiguous names are reported."""
+        paired: dict[Path, Path] = {}
+        for key in (self._place_and_stem, self._place_and_bare_stem, self._bare_stem):
+            taken = found.explained | set(paired.values())
+            candidates = grouped((path for path in pictures if path not in taken), key)
+            waiting = (path for path in annotations if path not in paired and path not in found.explained)
+            for name, files in grouped(waiting, key).items():
+                matches = candidates.get(name, [])
+                if len(files) == len(matches) == 1:
+                    paired[files[0]] = matches[0]
+                elif matches:
+                    names = ", ".join(self.relative(path).as_posix() for path in (files + matches)[:4])
+                    reason = f"cannot tell which of these belong together: {names}"
+                    found.problems += [InputError(path, reason) for path in files]
+                    found.explained.update(files + matches)
+        return paired
+
+    def _place_and_stem(self, path: Path) -> Hashable:
+        return tuple(map(layout.folded, layout.own_folders(self.relative(path)))), layout.folded(path.stem)
+
+    def _place_and_bare_stem(self, path: Path) -> Hashable:
+        return tuple(map(layout.folded, layout.own_folders(self.relative(path)))), self._bare_stem(path)
+
+    def _bare_stem(self, path: Path) -> Hashable:
+        return layout.bare_stem(_stem(path.stem))
+
+
+class PictureIndex:
+    """Looks pictures up by the end of their path, in any letter case, with or without the suffix."""
+
+    def __init__(self, pictures: Iterable[Path]) -> None:
+        self._by_ending: dict[str, list[Path]] = defaultdict(list)
+        for path in pictures:
+            for ending in _endings((*path.parts[:-1], path.stem)):
+                self._by_ending[ending].append(path)
+
+    def matching(self, reference: str) -> list[Path]:
+        """The pictures that share the longest ending with `reference`."""
+        written = PurePosixPath(reference.replace("\\", "/"))
+        for ending in _endings((*written.parts[:-1], _stem(written.name))):
+            if matches := self._by_ending.get(ending):
+                named = [path for path in matches if layout.folded(path.name) == layout.folded(written.name)]
+                return [path for path in named if path.name == written.name] or named or matches
+        return []
+
+
+def _endings(parts: tuple[str, ...]) -> Iterator[str]:
+    return (layout.folded("/".join(parts[-length:])) for length in range(min(len(parts), 5), 0, -1))
+
+
+def _stem(name: str) -> str:
+    stem, dot, suffix = name.rpartition(".")
+    return stem if f"{dot}{suffix.lower()}" in IMAGE_SUFFIXES else name

@@ -1,0 +1,123 @@
+"""The steps of an import, from sources to a dataset in a staging folder."""
+
+import shutil
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from mucosa.core.errors import InputError, InputErrors
+from mucosa.core.labels import LabelSet
+from mucosa.core.parallel import map_ahead
+from mucosa.core.progress import Progress
+from mucosa.data import contact_sheet, store
+from mucosa.data.formats.item import Item
+from mucosa.data.groups import form_groups, people
+from mucosa.data.identity import assign_ids, merge
+from mucosa.data.naming import Namer, Naming
+from mucosa.data.patients import PatientRule, name_patients
+from mucosa.data.reading import Source, open_source, read_record, source_names
+from mucosa.data.record import Record
+from mucosa.data.splits import Shares, assign_splits, keep_patients_in_place
+from mucosa.data.summary import ImportSummary, examples, summarize
+
+
+@dataclass
+class Importer:
+    folder: Path
+    """Where the dataset will be, and where an earlier one may be."""
+    naming: Naming
+    patients: PatientRule
+    shares: Shares
+    seed: int
+    progress: Progress
+    _skipped: list[InputError] = field(default_factory=list)
+    _faults: list[InputError] = field(default_factory=list)
+    _notes: list[str] = field(default_factory=list)
+
+    def run(self, paths: dict[Path, str | None], images: Path | None, staging: Path) -> ImportSummary:
+        """`paths` holds each source with its kind, where the user has declared one."""
+        info, earlier = store.read_records(self.folder)
+        sources = self._open(paths, images)
+        scratch = staging / "scratch"
+        scratch.mkdir()
+        namer = Namer(
+            self.naming, self._read(sources, scratch), LabelSet(tuple(info.labels)) if info else None
+        )
+        merged = merge(earlier, namer.usable, [source.tree.root for source in sources])
+        records = merged.records
+        self._skipped += namer.problems + merged.problems
+        self._notes += namer.notes + merged.notes
+        self._stop_unless(any(record.is_new for record in records))
+
+        declared = [name for source in sources for name in source.found.labels]
+        labels = namer.number(records, merged.replaced + merged.removed, declared)
+        assign_ids(records)
+        former = (info.former_patients if info else {}) | {
+            r.patient: r.split for r in merged.removed if r.patient
+        }
+        duplicates = self._split(records, former)
+        self._write(records, labels, former, staging)
+        shutil.rmtree(scratch)
+
+        summary = summarize(self.folder, labels, records, duplicates, merged.changes)
+        return replace(summary, warnings=summary.warnings + self._notes, skipped=self._skipped)
+
+    def _open(self, paths: dict[Path, str | None], images: Path | None) -> list[Source]:
+        sources = []
+        for done, (path, name) in enumerate(source_names(list(paths)).items()):
+            self.progress("Finding annotations", done, len(paths))
+            try:
+                source = open_source(path, name, paths[path], images, self.folder)
+            except InputError as fault:
+                self._faults.append(fault)
+                continue
+            sources.append(source)
+            self._faults += source.faults
+            self._skipped += source.found.problems
+            self._notes += source.found.notes
+        return sources
+
+    def _read(self, sources: list[Source], scratch: Path) -> list[Record]:
+        def read(job: tuple[Source, Item]) -> Record | InputError:
+            try:
+                return read_record(*job, self.patients, scratch)
+            except InputError as problem:
+                return InputError(
+                    problem.source, problem.reason
+                )  # Its traceback would hold on to the picture.
+
+        # Where sources overlap, the later one wins, as it would in a later import.
+        jobs = {item.image: (source, item) for source in sources for item in source.found.items}
+        records = []
+        for done, result in enumerate(map_ahead(read, jobs.values()), 1):
+            if isinstance(result, Record):
+                records.append(result)
+            else:
+                self._skipped.append(result)
+            self.progress("Reading pictures", done, len(jobs))
+        return records
+
+    def _stop_unless(self, has_something: bool) -> None:
+        if self._faults or not has_something:
+            raise InputErrors("Nothing was imported:", self._faults + self._skipped)
+
+    def _split(self, records: list[Record], former: dict[str, str]) -> list[list[Record]]:
+        """Returns the sets of near-duplicates."""
+        self.progress("Looking for near-duplicates", 0, None)
+        self._notes += name_patients(records, self.patients.are_shared)
+        namesakes_too = self.patients.are_shared is not False
+        duplicates = form_groups(records, namesakes_too)
+        overruled = keep_patients_in_place(people(records, namesakes_too), former)
+        assign_splits(records, self.shares, self.seed)
+        if overruled:
+            self._notes.append(
+                f"{len(overruled):,} pictures stay in their patient's earlier split, not the one now given: "
+                f"{examples([record.id for record in overruled])}. To split afresh, import into a new folder."
+            )
+        return duplicates
+
+    def _write(self, records: list[Record], labels: LabelSet, former: dict[str, str], staging: Path) -> None:
+        for done, _ in enumerate(map_ahead(lambda record: store.place(record, labels, staging), records), 1):
+            self.progress("Writing masks", done, len(records))
+        info = store.StoredInfo(labels=list(labels.names), former_patients=former)
+        store.write_records(staging, self.folder, info, records)
+        contact_sheet.write_contact_sheet(staging / contact_sheet.NAME, records, labels)
