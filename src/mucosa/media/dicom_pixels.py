@@ -54,7 +54,7 @@ def _lossy_jpeg(data: bytes, header: Dataset, source: str) -> Pixels:
     with open_image(Path(source), data) as image:
         if image.mode != "RGB":
             return _to_rgb(np.asarray(image), header.PhotometricInterpretation, header, source)
-        if header.PhotometricInterpretation == "RGB" and not {"jfif", "adobe"} & set(image.info):
+        if header.PhotometricInterpretation == "RGB" and not {"jfif", "adobe_transform"} & set(image.info):
             is_named_rgb = [layer[0] for layer in getattr(image, "layer", [])] == list(b"RGB")
             if not is_named_rgb:
                 image.draft("YCbCr", image.size)  # Only the header knows that there is nothing to convert.

@@ -64,7 +64,7 @@ class Source:
             raise InputError(self.name, error.strerror or str(error)) from error
 
     def frame_at(self, index: int, time_s: float | None = None) -> Frame:
-        """One frame. Given the time that `frames` gave it too, an indexed video is not read from its start."""
+        """One frame. Given its time as well, a video with an index is not read from its start."""
         if self.kind is Kind.VIDEO and time_s is not None:
             from mucosa.media.video import seek_picture
 
