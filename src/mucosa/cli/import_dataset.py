@@ -50,7 +50,7 @@ def command(
         bool | None,
         Option(
             "--same-patients/--separate-patients",
-            help="Whether one patient name in two sources is one person.  [default: yes, but for numbers below 1000]",
+            help="Whether a patient name in two sources is one person.  [default: yes, except 1 to 999]",
         ),
     ] = None,
     ratio: Annotated[str, Option(help="train:val:test, for pictures whose split is not given.")] = "8:1:1",
@@ -117,9 +117,7 @@ def _describe(summary: "ImportSummary") -> None:
     print(f"\nLabels: {summary.labels.names[0]},", ", ".join(shown))
     print("Samples:", ", ".join(f"{count:,} {change}" for change, count in summary.changes.items() if count))
     if summary.duplicates:
-        print(
-            f"Near-duplicates: {sum(map(len, summary.duplicates)):,} pictures in {len(summary.duplicates):,} sets"
-        )
+        print(f"Pictures with a near-duplicate: {sum(map(len, summary.duplicates)):,}")
     for warning in summary.warnings:
         print(f"Warning: {warning}")
     print(f"\nCheck the outlines in {summary.folder / NAME}")

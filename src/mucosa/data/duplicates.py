@@ -18,8 +18,8 @@ SIDE = 40
 """A fingerprint is a grey thumbnail of the middle of the view, with this many pixels a side."""
 NEAR = 0.45
 """The likeness from which two pictures show the same scene. Unrelated frames stay below 0.4."""
-ALMOST_SAME = 0.8
-SAME = 0.97
+SAME = 0.8
+"""The likeness from which they are one picture, though cropped, scaled or saved again."""
 _SHIFT = 4
 _ORDER = 6
 _SHORTLIST = 6
@@ -56,7 +56,7 @@ def near_duplicates(fingerprints: list[Pixels]) -> Iterator[tuple[int, int, floa
 
 
 def _look_alikes(fingerprints: list[Pixels]) -> Iterator[tuple[int, int, int]]:
-    """For each picture, the earlier ones most like it, and the most like any turned or mirrored copy of it."""
+    """For each picture, the earlier ones most like it, or like it turned or mirrored."""
     upright = _patterns(fingerprints)
     rows = max(1, min(256, _SCORES_AT_ONCE // max(1, len(upright))))
     for start in range(1, len(upright), rows):

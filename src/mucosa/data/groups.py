@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from mucosa.data.duplicates import ALMOST_SAME, near_duplicates
+from mucosa.data.duplicates import SAME, near_duplicates
 from mucosa.data.formats.tree import grouped
 from mucosa.data.patients import patient_key
 from mucosa.data.record import Record
@@ -45,7 +45,7 @@ def _look_alikes(records: list[Record]) -> Iterator[Link]:
         first, second = records[a], records[b]
         # Two patients cannot share a stretch of video, only a misfiled picture.
         are_two_people = first.patient and second.patient and first.patient != second.patient
-        if likeness >= ALMOST_SAME or not are_two_people:
+        if likeness >= SAME or not are_two_people:
             yield first, second
 
 

@@ -35,7 +35,7 @@ class Merged:
 
 
 def merge(earlier: list[Record], new: list[Record], roots: Sequence[Path]) -> Merged:
-    """A new annotation of a known picture replaces the old one. All else stays, unless its picture is gone."""
+    """A new annotation of a known picture replaces the old one. The rest stay, if their pictures do."""
     merged = Merged()
     successors = _successors(earlier, new)
     for old in earlier:
@@ -75,11 +75,12 @@ def _is_same(record: Record, old: Record) -> bool:
 
 
 def _would_erase(record: Record, old: Record) -> bool:
-    return not record.annotation and bool(old.annotation and old.classes) and old.image.exists()
+    return not record.annotation and old.annotation is not None and old.image.exists()
 
 
 def _inherit(record: Record, old: Record) -> None:
     record.id, record.split = old.id, old.split
+    record.has_learnt_patient = bool(record.given_patient) and not old.patient
     record.given_split = record.given_split or old.given_split
     record.attributes = old.attributes | record.attributes
     record.source = old.source

@@ -16,8 +16,10 @@ from mucosa.data.naming import Namer, Naming
 from mucosa.data.patients import PatientRule, name_patients
 from mucosa.data.reading import Source, open_source, read_record, source_names
 from mucosa.data.record import Record
-from mucosa.data.splits import Shares, assign_splits, keep_patients_in_place
+from mucosa.data.splits import Shares, assign_splits, is_overruled, keep_patients_in_place
 from mucosa.data.summary import ImportSummary, examples, summarize
+
+_NO_ANNOTATION = "has no mask or annotation; if it shows no lesion, put it in a folder of negatives"
 
 
 @dataclass
@@ -33,9 +35,13 @@ class Importer:
     _faults: list[InputError] = field(default_factory=list)
     _notes: list[str] = field(default_factory=list)
 
-    def run(self, paths: dict[Path, str | None], images: Path | None, staging: Path) -> ImportSummary:
+    def run(self, paths: list[tuple[Path, str | None]], images: Path | None, staging: Path) -> ImportSummary:
         """`paths` holds each source with its kind, where the user has declared one."""
         info, earlier = store.read_records(self.folder)
+        if info and (info.shares, info.seed) != (self.shares, self.seed):
+            self._notes.append(
+                "The ratio or seed differs from the last import's. It places only new patients."
+            )
         sources = self._open(paths, images)
         scratch = staging / "scratch"
         scratch.mkdir()
@@ -61,12 +67,13 @@ class Importer:
         summary = summarize(self.folder, labels, records, duplicates, merged.changes)
         return replace(summary, warnings=summary.warnings + self._notes, skipped=self._skipped)
 
-    def _open(self, paths: dict[Path, str | None], images: Path | None) -> list[Source]:
+    def _open(self, paths: list[tuple[Path, str | None]], images: Path | None) -> list[Source]:
         sources = []
-        for done, (path, name) in enumerate(source_names(list(paths)).items()):
+        names = source_names([path for path, _ in paths])
+        for done, (path, kind) in enumerate(paths):
             self.progress("Finding annotations", done, len(paths))
             try:
-                source = open_source(path, name, paths[path], images, self.folder)
+                source = open_source(path, names[path], kind, images, self.folder)
             except InputError as fault:
                 self._faults.append(fault)
                 continue
@@ -85,8 +92,9 @@ class Importer:
                     problem.source, problem.reason
                 )  # Its traceback would hold on to the picture.
 
-        # Where sources overlap, the later one wins, as it would in a later import.
-        jobs = {item.image: (source, item) for source in sources for item in source.found.items}
+        jobs = _one_for_each_picture(sources)
+        bare = dict.fromkeys(path for source in sources for path in source.found.bare if path not in jobs)
+        self._skipped += [InputError(path, _NO_ANNOTATION) for path in bare]
         records = []
         for done, result in enumerate(map_ahead(read, jobs.values()), 1):
             if isinstance(result, Record):
@@ -106,11 +114,16 @@ class Importer:
         self._notes += name_patients(records, self.patients.are_shared)
         namesakes_too = self.patients.are_shared is not False
         duplicates = form_groups(records, namesakes_too)
-        overruled = keep_patients_in_place(people(records, namesakes_too), former)
+        released = keep_patients_in_place(people(records, namesakes_too), former)
         assign_splits(records, self.shares, self.seed)
-        if overruled:
+        if released:
             self._notes.append(
-                f"{len(overruled):,} pictures stay in their patient's earlier split, not the one now given: "
+                f"Pictures split afresh, now that their patients are known: {len(released):,}. "
+                "Train again: an earlier model may have seen what is now the test split."
+            )
+        if overruled := [record for record in records if record.is_new and is_overruled(record)]:
+            self._notes.append(
+                "An earlier import's split overrules the one now given for "
                 f"{examples([record.id for record in overruled])}. To split afresh, import into a new folder."
             )
         return duplicates
@@ -118,6 +131,19 @@ class Importer:
     def _write(self, records: list[Record], labels: LabelSet, former: dict[str, str], staging: Path) -> None:
         for done, _ in enumerate(map_ahead(lambda record: store.place(record, labels, staging), records), 1):
             self.progress("Writing masks", done, len(records))
-        info = store.StoredInfo(labels=list(labels.names), former_patients=former)
+        info = store.StoredInfo(
+            labels=list(labels.names), shares=dict(self.shares), seed=self.seed, former_patients=former
+        )
         store.write_records(staging, self.folder, info, records)
         contact_sheet.write_contact_sheet(staging / contact_sheet.NAME, records, labels)
+
+
+def _one_for_each_picture(sources: list[Source]) -> dict[Path, tuple[Source, Item]]:
+    """Where sources overlap the later one wins, but a bare picture never beats an annotation, even a bad one."""
+    jobs: dict[Path, tuple[Source, Item]] = {}
+    annotated: set[Path] = set()
+    for source in sources:
+        annotated |= source.found.explained | {item.image for item in source.found.items if item.annotation}
+    for source in sources:
+        jobs |= {i.image: (source, i) for i in source.found.items if i.annotation or i.image not in annotated}
+    return jobs

@@ -13,6 +13,7 @@ from mucosa.data.formats import layout
 from mucosa.data.formats.item import Found
 from mucosa.data.formats.tree import PictureIndex, Tree, absolute
 from mucosa.data.record import Record
+from mucosa.data.summary import examples
 
 _TABLES = ("samples.csv", "samples.xlsx")
 _PATIENT_COLUMNS = ("patient", "patient id", "patient_id", "patientid")
@@ -56,7 +57,7 @@ class PatientRule:
 
 
 def read_tables(tree: Tree, found: Found, faults: list[InputError]) -> dict[Path, Given]:
-    """What the source's tables say. A split is for good, so a doubtful row is a fault that stops the import."""
+    """What the source's tables say. A split is for good, so a doubtful row stops the import."""
     given: dict[Path, Given] = {}
     pictures = [item.image for item in found.items]
     own = sorted(tree.named(*_TABLES), key=lambda path: len(path.parts))
@@ -75,11 +76,9 @@ def read_tables(tree: Tree, found: Found, faults: list[InputError]) -> dict[Path
         rows, strays = _match_rows(table, covered, faults)
         given |= rows
         if strays and own:
-            found.notes.append(
-                f"{len(strays):,} rows of {path} name no annotated picture, such as {strays[0]}."
-            )
-    if (own or given) and (unlisted := [path for path in pictures if path not in given]):
-        found.notes.append(f"{len(unlisted):,} pictures have no row in samples.csv, such as {unlisted[0]}.")
+            found.notes.append(f"Rows of {path} that name no annotated picture: {examples(strays)}")
+    if (own or given) and (unlisted := [path.name for path in pictures if path not in given]):
+        found.notes.append(f"Pictures without a row in samples.csv: {examples(unlisted)}")
     return given
 
 
@@ -139,16 +138,20 @@ def name_patients(records: list[Record], are_shared: bool | None) -> list[str]:
         is_parted = not are_shared and (are_shared is False or bool(re.fullmatch(r"\d{1,3}", key)))
         name = owner.patient or owner.given_patient
         if owner.source != record.source and not record.patient and (record.source, key) not in names:
-            (parted if is_parted else shared).add(key)
+            (parted if is_parted else shared).add(record.given_patient)
             name = f"{record.source}/{record.given_patient}" if is_parted else name
         record.patient = names.setdefault((record.source, key), record.patient or name)
     if are_shared is not None:
         return []
-    notes = {
-        "patient names recur in several sources and were taken as the same people; if not, use --separate-patients": shared,
-        "patient numbers recur in several sources and were taken as different people; if not, use --same-patients": parted,
-    }
-    return [f"{len(keys):,} {note}." for note, keys in notes.items() if keys]
+    choices = (
+        (shared, "the same people", "--separate-patients"),
+        (parted, "different people", "--same-patients"),
+    )
+    return [
+        f"Patients in several sources were taken as {who} (if wrong, use {option}): {examples(sorted(names))}"
+        for names, who, option in choices
+        if names
+    ]
 
 
 def patient_key(name: str) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import LabelSet
+from mucosa.core.output import written_by
 from mucosa.data.duplicates import fingerprint
 from mucosa.data.formats import layout
 from mucosa.data.formats.discovery import discover, discover_plain
@@ -18,7 +19,9 @@ from mucosa.data.formats.item import Found, Item
 from mucosa.data.formats.tree import Tree, grouped
 from mucosa.data.patients import Given, PatientRule, read_tables
 from mucosa.data.record import Record
-from mucosa.media.stills import open_image, read_image, write_mask
+from mucosa.data.summary import examples
+from mucosa.media.kinds import MEDIA_SUFFIXES
+from mucosa.media.stills import IMAGE_SUFFIXES, open_image, read_image, write_mask
 
 _PALETTE = LabelSet(tuple(map(str, range(255))))
 _RECOMPRESSION = 3
@@ -39,10 +42,20 @@ def open_source(path: Path, name: str, kind: str | None, images: Path | None, ou
     """List what a folder or a JSON file holds. `kind` declares its pictures negatives or unlabelled."""
     if not path.is_dir() and (kind or path.suffix.lower() != ".json" or not path.exists()):
         raise InputError(path, "not a folder or a JSON file" if path.exists() else "no such folder")
+    if written_by(path) == "import":
+        raise InputError(path, "is a dataset already; import its sources, or add to it with -o")
+    if written_by(path) == "segment":  # Its masks and pictures are the model's, and must not pass for truth.
+        raise InputError(
+            path, "holds a model's results; import the labelme or coco folder that you corrected"
+        )
     tree = Tree(root_of(path), images, without=output)
     found = discover_plain(tree, kind) if kind else discover(tree, None if path.is_dir() else path)
     if not found.items and not found.problems:
         raise InputError(path, "holds no pictures or annotations")
+    if others := tree.with_suffix(*MEDIA_SUFFIXES - IMAGE_SUFFIXES):
+        found.notes.append(
+            f"Only still pictures are imported. Passed over: {examples([p.name for p in others])}"
+        )
     faults: list[InputError] = []
     return Source(name, tree, found, read_tables(tree, found, faults), faults)
 
@@ -87,6 +100,7 @@ def read_record(source: Source, item: Item, rule: PatientRule, scratch: Path) ->
         given_patient=patient,
         given_split=given.split or item.split,
         attributes=given.attributes,
+        painted=float(1 - counts[0] / truth.mask.size) if len(truth.meanings) > 1 else 0,
     )
 
 

@@ -28,8 +28,13 @@ class Record:
     given_patient: str = ""
     given_split: str = ""
     attributes: dict[str, str] = field(default_factory=dict)
+    painted: float = 0
+    """The share of its mask that is not black."""
     is_new: bool = True
     """False for one that an earlier import brought and this one leaves alone."""
+
+    has_learnt_patient: bool = False
+    """True if an earlier import placed it without knowing its patient."""
 
     # Filled in as the import goes on, unless an earlier one has settled them.
     id: str = ""

@@ -41,16 +41,22 @@ def assign_folds(samples: Sequence[Sample], k: int, seed: int = 0) -> list[int]:
 
 
 def keep_patients_in_place(people: Iterable[Group], remembered: Mapping[str, str]) -> list[Record]:
-    """A known patient's new pictures join the old ones. Returns those whose given split this overrules."""
-    overruled = []
+    """A known patient's new pictures join the old ones.
+
+    Pictures that were placed before their patient was known, and prove to be scattered, are placed afresh.
+    They are returned.
+    """
+    released = []
     for records in people:
+        if len({record.split for record in records if record.split}) > 1:
+            for record in (record for record in records if record.has_learnt_patient):
+                record.split = ""
+                released.append(record)
         settled = {record.split for record in records if record.split}
         settled = settled or {remembered[each.patient] for each in records if each.patient in remembered}
         for record in records if settled else ():
             record.split = record.split or _joining(settled, record.given_split)
-            if record.is_new and record.given_split not in ("", record.split) and not _is_carved(record):
-                overruled.append(record)
-    return overruled
+    return released
 
 
 def assign_splits(records: list[Record], shares: Shares, seed: int) -> None:
@@ -75,8 +81,10 @@ def assign_splits(records: list[Record], shares: Shares, seed: int) -> None:
     _deal(free, labelled, {"test": shares["test"], "val": shares["val"]})
 
 
-def _is_carved(record: Record) -> bool:
-    return (record.given_split, record.split) == ("train", "val")
+def is_overruled(record: Record) -> bool:
+    """Whether an earlier import has kept it out of the split that is given for it."""
+    is_carved = (record.given_split, record.split) == ("train", "val")
+    return record.given_split not in ("", record.split) and not is_carved
 
 
 def _joining(settled: set[str], given: str) -> str:
@@ -98,7 +106,7 @@ def _follow_the_group(group: Group) -> None:
 
 
 def _deal(groups: list[Group], population: list[Record], shares: Shares) -> None:
-    """Top up each split's share, source by source and apart for lesions and negatives. The rest is `train`."""
+    """Top up each split, source by source and apart for lesions and negatives. The rest is `train`."""
     strata = grouped(groups, lambda group: min(map(_stratum, group)))
     members = grouped(population, _stratum)
     for split, share in shares.items():

@@ -23,7 +23,7 @@ from mucosa.data.dataset import (
 from mucosa.data.formats.item import Ink
 from mucosa.data.formats.tree import absolute
 from mucosa.data.record import Record
-from mucosa.media.field_of_view import find_view
+from mucosa.media.capsule_view import find_capsule_view
 from mucosa.media.stills import read_image, read_mask, write_mask
 
 FILES = ("dataset.json", "samples.csv", "masks", "images", "origins.csv", "fingerprints.npy")
@@ -31,6 +31,8 @@ _ORIGINS = ("id", "from_source", "format", "origin", "annotation", "given_patien
 
 
 class StoredInfo(DatasetInfo):
+    shares: dict[str, float] | None = None
+    seed: int = 0
     former_patients: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
     """The splits of patients whose pictures are gone, in case they come back."""
 
@@ -89,7 +91,7 @@ def place(record: Record, labels: LabelSet, staging: Path) -> None:
         table[list(classes)] = list(classes.values())
         mask = cv2.LUT(read_mask(record.mask), table)
         if labels.is_capsule and _black_is_soiled(record):
-            mask[find_view(read_image(record.image)).mask == 0] = IGNORE
+            mask[find_capsule_view(read_image(record.image)).mask == 0] = IGNORE
         write_mask(target, mask, labels)
     record.mask = target
     record.boxes = tuple(

@@ -3,10 +3,11 @@
 from collections import Counter
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from mucosa.core.errors import InputError
-from mucosa.core.labels import LabelSet
+from mucosa.core.labels import POLYP, LabelSet
 from mucosa.data.dataset import SPLITS
 from mucosa.data.formats.item import NEGATIVES, UNLABELLED
 from mucosa.data.formats.tree import grouped
@@ -94,43 +95,48 @@ def summarize(
         straddling_patients=[name for name, each in by_patient.items() if len({r.split for r in each}) > 1],
         warnings=[],
     )
-    summary.warnings.extend(_about_negatives(records, labels) + _about_splits(summary))
+    summary.warnings.extend(_about_truth(records, labels) + _about_splits(summary))
     return summary
 
 
 def examples(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
 
 
-def _about_negatives(records: list[Record], labels: LabelSet) -> list[str]:
-    taken = Counter(record.source for record in records if record.is_new and record.format == NEGATIVES)
-    return [
-        f"{count:,} pictures of {source} have no annotations and were taken as NEGATIVES: all {labels.names[0]}."
-        for source, count in taken.items()
-    ]
+def _about_truth(records: list[Record], labels: LabelSet) -> list[str]:
+    warnings = []
+    for source, new in grouped((record for record in records if record.is_new), lambda r: r.source).items():
+        if taken := sum(record.format == NEGATIVES for record in new):
+            warnings.append(
+                f"Pictures without annotations in {source} ({taken:,}) were taken as NEGATIVES, that is as all "
+                f"{labels.names[0]}. If they are merely not annotated yet, import them with --unlabelled."
+            )
+        painted = [record.painted for record in new if record.format == "masks"]
+        if labels == POLYP and painted and median(painted) > 0.5:
+            warnings.append(
+                f"The masks of {source} are mostly white, which was taken as polyp. For capsule cleanliness, "
+                "import into a new folder with: --colour white=clean --colour black=non-clean"
+            )
+    return warnings
 
 
 def _about_splits(summary: ImportSummary) -> list[str]:
     warnings = []
     if unknown := summary.total.without_patient:
         warnings.append(
-            f"Patients are unknown for {unknown:,} of {summary.total.samples:,} pictures, so one patient may be in "
-            "several splits and flatter the scores. Use a samples.csv, --patients-from-folders or --patient-pattern."
+            f"Patients are unknown for {unknown:,} of {summary.total.samples:,} pictures, so one patient "
+            "may be in several splits and flatter the scores. "
+            "Give them in a samples.csv, or with --patients-from-folders or --patient-pattern."
         )
     if patients := summary.straddling_patients:
-        warnings.append(
-            f"{len(patients):,} patients straddle the given or earlier splits: {examples(patients)}"
-        )
-    if leaks := summary.straddling_duplicates:
-        sets = [
-            " = ".join(f"{id_} ({split})" for split, id_ in {s: i for i, s in each.items()}.items())
-            for each in leaks
-        ]
-        warnings.append(
-            f"{len(leaks):,} sets of near-duplicates straddle the given or earlier splits: {examples(sets)}"
-        )
+        warnings.append(f"Patients who straddle the given or earlier splits: {examples(patients)}")
+    if leaks := [_one_from_each_split(each) for each in summary.straddling_duplicates]:
+        warnings.append(f"Near-duplicates that straddle the given or earlier splits: {examples(leaks)}")
     if empty := [split for split in SPLITS if not summary.total.splits[split]]:
-        warnings.append(
-            f"No picture is in {' or '.join(empty)}. With few patients, use `mucosa train --folds`."
-        )
+        warnings.append(f"No picture is in {' or '.join(empty)}; `mucosa train --folds` needs none there.")
     return warnings
+
+
+def _one_from_each_split(duplicates: dict[str, str]) -> str:
+    ids = {split: name for name, split in duplicates.items()}
+    return " = ".join(f"{name} ({split})" for split, name in ids.items())

@@ -39,16 +39,16 @@ def import_dataset(
 ) -> ImportSummary:
     """Make a dataset from annotated pictures, or add to one. The format of each source is found by itself.
 
-    `labels` names the classes in index order, `rename` maps old labels to new, and `colours` maps mask colours
-    such as `"#ff0000"` to labels. `images` is a folder of pictures that the annotations do not lie beside.
-    Files that cannot be used are left out and listed in the result's `skipped`.
+    `labels` names the classes in index order, `rename` maps old labels to new, and `colours` maps mask
+    colours such as `"#ff0000"` to labels. `images` holds the pictures, if the sources do not. Files that
+    cannot be used are left out, and listed in the result's `skipped`.
     """
     folder = Path(output).resolve()
     kinds = ((sources, None), (negatives, NEGATIVES), (unlabelled, UNLABELLED))
-    paths = {path: kind for given, kind in kinds for path in _resolved(given)}
+    paths = [(path, kind) for given, kind in kinds for path in dict.fromkeys(_resolved(given))]
     if not paths:
         raise MucosaError("Name at least one source to import.")
-    if folder in paths:
+    if folder in dict(paths):
         raise InputError(folder, "is a source; the dataset needs a folder of its own")
     legend = Legend(by_colour={parse_colour(colour): name for colour, name in (colours or {}).items()})
     naming = Naming(labels.split(",") if isinstance(labels, str) else labels, rename or {}, legend)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from pydantic import Field
 
@@ -12,6 +13,7 @@ from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE
 from mucosa.core.view import Box
 from mucosa.data.formats.item import Ink, Shape, Truth
+from mucosa.data.formats.polygons import fill_between_pixels, row_spans
 
 MAX_POINTS = 100_000
 """In one polygon. An outline that visits every edge pixel of a lesion in a 4K frame has under 10,000."""
@@ -45,11 +47,33 @@ class Canvas:
         return self._inks.setdefault(label, len(self._inks) + 1)
 
     def polygon(self, label: str, points: list[Point]) -> None:
-        if not 3 <= len(points) <= MAX_POINTS:
-            reason = f"a polygon of {label!r} has {len(points):,} points; it needs 3 to {MAX_POINTS:,}"
-            raise InputError(self._annotation, reason)
+        """As LabelMe draws it, with the outline."""
+        self._checked(label, points)
         ink = self.ink(label)
         self.pen.polygon(points, fill=ink, outline=ink)
+
+    def area(self, label: str, points: list[Point]) -> None:
+        """As COCO defines a polygon: the pixels whose centres it holds, and at least one."""
+        corners = self._checked(label, points)
+        low = np.floor(corners.min(axis=0)).clip(0, self._image.size).astype(int)
+        width, height = np.ceil(corners.max(axis=0)).clip(0, self._image.size).astype(int) - low
+        inside = fill_between_pixels(corners - low, (height, width))
+        if inside.any():
+            self.bitmap(label, inside, tuple(low.tolist()))
+        else:
+            self.pen.point(corners.mean(axis=0).tolist(), self.ink(label))
+
+    def _checked(self, label: str, points: list[Point]) -> NDArray[np.float64]:
+        try:
+            if not 3 <= len(points) <= MAX_POINTS:
+                raise ValueError(f"it has {len(points):,} points, and needs 3 to {MAX_POINTS:,}")
+            corners = np.array(points)
+            row_spans(corners, self._image.height)
+            if (corners.min(axis=0) > self._image.size).any() or (corners.max(axis=0) < 0).any():
+                raise ValueError("it lies outside the picture")
+        except ValueError as error:
+            raise InputError(self._annotation, f"a polygon of {label!r}: {error}") from error
+        return corners
 
     def bitmap(self, label: str, inside: Pixels, corner: tuple[int, int] = (0, 0)) -> None:
         self._image.paste(self.ink(label), corner, Image.fromarray(inside > 0))

@@ -104,7 +104,7 @@ def _draw_annotation(canvas: Canvas, label: str, annotation: _Annotation, shape:
         canvas.bitmap(label, run_lengths.decode(outline.counts, shape))
     elif outline and any(outline):
         for polygon in outline if isinstance(outline[0], list) else [outline]:
-            canvas.polygon(label, pairs(polygon, path))
+            canvas.area(label, pairs(polygon, path))
     elif annotation.bbox and len(annotation.bbox) == 4:
         x, y, width, height = annotation.bbox
         canvas.box(label, x, y, x + width, y + height)

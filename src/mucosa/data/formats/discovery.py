@@ -12,7 +12,6 @@ from mucosa.data.formats.plain import plain_item
 from mucosa.data.formats.tree import Tree, grouped
 
 _MAYBE_ANNOTATIONS = (".json", ".xml", ".nii", ".gz", ".nrrd", ".mha", ".npy", ".npz", ".mat", ".roi")
-_NO_ANNOTATION = "has no mask or annotation; if it shows no lesion, put it in a folder of negatives"
 
 
 def discover(tree: Tree, only: Path | None = None) -> Found:
@@ -41,9 +40,7 @@ def _find_in_json(tree: Tree, path: Path, found: Found) -> None:
                 return reader.find(tree, path, document, found)
     except InputError as problem:
         found.problems.append(InputError(problem.source, problem.reason))
-        found.explained.update(
-            p for p in tree.index.matching(f"{path.parent / path.stem}.png") if p.parent == path.parent
-        )
+        found.explained.update(tree.beside(path))
     return None
 
 
@@ -65,7 +62,7 @@ def _find_beside_pictures(tree: Tree, found: Found) -> None:
         if not is_annotated or any(map(layout.is_negatives_folder, tree.relative(path).parts[:-1])):
             found.items.append(plain_item(path, NEGATIVES))
         else:
-            found.problems.append(InputError(path, _NO_ANNOTATION))
+            found.bare.append(path)
 
 
 def _refuse_doubtful_negatives(tree: Tree) -> None:
@@ -82,11 +79,12 @@ def _refuse_doubtful_negatives(tree: Tree) -> None:
 
 
 def _one_for_each_picture(found: Found) -> list[Item]:
-    """Between formats the first reader wins, which puts outlines before boxes. Within one, nobody can tell."""
+    """Between formats the first reader wins, so outlines go before boxes. Within one, nobody can tell."""
     chosen, passed_over = [], set()
     for image, (first, *others) in grouped(found.items, lambda item: item.image).items():
         rivals = [item for item in others if item.format == first.format]
         if rivals:
+            found.explained.add(image)
             found.problems.append(
                 InputError(image, f"annotated twice: in {first.annotation} and {rivals[0].annotation}")
             )

@@ -66,6 +66,8 @@ class Found:
     problems: list[InputError] = field(default_factory=list)
     explained: set[Path] = field(default_factory=set)
     """Pictures that a problem already accounts for."""
+    bare: list[Path] = field(default_factory=list)
+    """Pictures that lack an annotation, among others that have one."""
     notes: list[str] = field(default_factory=list)
 
     @contextmanager

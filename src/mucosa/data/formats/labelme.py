@@ -16,6 +16,8 @@ from mucosa.data.formats.item import Found, Item, Shape, Truth, check_size
 from mucosa.data.formats.tree import Tree
 from mucosa.media.stills import open_image
 
+LABELS_KEY = "mucosa_labels"
+"""Our own files list the task's classes here, since a frame may show few of them. LabelMe keeps the key."""
 _LINE_WIDTH = 10
 _POINT_RADIUS = 5
 _POINTS_OF = {"rectangle": (2, 4), "oriented_rectangle": (4,), "circle": (2,), "line": (2,), "mask": (2,)}
@@ -49,14 +51,14 @@ def find(tree: Tree, path: Path, document: dict[str, Any], found: Found) -> None
         raise InputError(path, f"its picture {reference} is missing")
     image = image or path.with_suffix(PureWindowsPath(reference).suffix[:5].replace("\0", "") or ".png")
     embedded = partial(_embedded, path) if is_embedded else None
+    if isinstance(labels := document.get(LABELS_KEY), list):
+        found.labels += [name for name in labels if isinstance(name, str) and name not in found.labels]
     found.items.append(Item(image, path, "LabelMe", partial(_draw, path), embedded=embedded))
 
 
 def _picture(tree: Tree, path: Path, reference: str) -> Path | None:
     """A picture beside the file and named like it wins: renaming the pair leaves `imagePath` stale."""
-    beside = [
-        each for each in tree.index.matching(str(path.with_suffix(".png"))) if each.parent == path.parent
-    ]
+    beside = tree.beside(path)
     named = [each for each in beside if each.name == PureWindowsPath(reference).name]
     return named[0] if named else beside[0] if len(beside) == 1 else tree.locate(reference, path)
 

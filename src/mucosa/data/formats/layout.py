@@ -12,8 +12,8 @@ def _word(pattern: str) -> re.Pattern[str]:
 
 _PICTURES = _word(r"(?:jpeg|png)?images?|imgs?|frames|pictures|originals?")
 _TRUTH = _word(
-    r"masks?|gts?|ground[ _-]?truths?|labels?|annotations?|ann|segmentationclass(?:png|aug|raw)?"
-    r"|^seg(?:mentation)?s?$"
+    r"masks?|gts?|ground[ _-]?truths?|labels?|annotations?|segmentationclass(?:png|aug|raw)?"
+    r"|^(?:ann|seg(?:mentation)?s?)$"
 )
 _MASK_WORDS = r"masks?|gt|seg|segmentation|labels?|annotation|anno"
 _MASK_AFFIX = re.compile(rf"(?:^|[ _.-]+)(?:{_MASK_WORDS})$|^(?:mask|gt)[ _.-]+", re.IGNORECASE)

@@ -68,6 +68,14 @@ class Tree:
                 return PurePath(*path.parts[len(root.parts) :])
         return PurePath(path.name)
 
+    def beside(self, annotation: Path) -> list[Path]:
+        """The pictures in an annotation's folder that are named like it."""
+        return [
+            path
+            for path in self.index.matching(str(annotation.with_suffix("")))
+            if path.parent == annotation.parent
+        ]
+
     def locate(self, reference: str, annotation: Path, split: str = "") -> Path | None:
         """The picture that `annotation` names, in a path that may come from another computer."""
         written = reference.replace("\\", "/")
@@ -86,7 +94,7 @@ class Tree:
         return matches[0] if matches else None
 
     def _nearness(self, picture: Path, annotation: Path, split: str) -> tuple[bool, int]:
-        shared = os.path.commonprefix([picture.parts, annotation.parts])
+        shared = set(picture.parents) & set(annotation.parents)
         return layout.split_among(self.relative(picture).parts[:-1]) == split, len(shared)
 
     def pair(self, annotations: list[Path], pictures: list[Path], found: Found) -> dict[Path, Path]:

@@ -89,7 +89,7 @@ def _draw(path: Path, legend: Legend | None, shape: Shape) -> Truth:
             (x, y), (across, down) = points
             canvas.box(label, x - across / 2, y - down / 2, x + across / 2, y + down / 2)
         else:
-            canvas.polygon(label, points)
+            canvas.area(label, points)
     truth = canvas.truth()
     if legend:
         return truth

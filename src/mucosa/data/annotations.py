@@ -1,0 +1,107 @@
+"""Writing masks as LabelMe and COCO files, to be corrected and imported again."""
+
+import json
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mucosa.core.files import PathLike, atomic_path, write_json
+from mucosa.core.frame import Pixels
+from mucosa.core.labels import IGNORE, LabelSet
+from mucosa.data.dataset import relative_path
+from mucosa.data.formats import run_lengths
+from mucosa.data.formats.labelme import LABELS_KEY
+from mucosa.data.formats.legends import IGNORED
+from mucosa.data.outlines import Patch, in_painting_order, patches
+
+_LABELME_VERSION = "5.5.0"
+
+
+def write_labelme(json_path: PathLike, image_path: PathLike, mask: Pixels, labels: LabelSet) -> None:
+    """LabelMe's polygons have no holes: a hole is a later polygon of class 0."""
+    path = Path(json_path).absolute()
+    shapes = [
+        {
+            "label": _name(patch.value, labels),
+            "points": patch.outline_through_pixels().astype(float).tolist(),
+            "group_id": None,
+            "description": "",
+            "shape_type": "polygon",
+            "flags": {},
+        }
+        for patch in in_painting_order(mask)
+    ]
+    document = {
+        "version": _LABELME_VERSION,
+        "flags": {},
+        "shapes": shapes,
+        "imagePath": relative_path(Path(image_path).absolute(), path.parent),
+        "imageData": None,
+        "imageHeight": mask.shape[0],
+        "imageWidth": mask.shape[1],
+        LABELS_KEY: labels.names,
+    }
+    write_json(path, document)
+
+
+class CocoWriter(ExitStack):
+    """A COCO instances file, written as pictures are added. It appears when the `with` block succeeds.
+
+    A patch with holes becomes a run-length mask, which CVAT edits with its brush; the others are polygons.
+    """
+
+    def __init__(self, path: PathLike, labels: LabelSet) -> None:
+        super().__init__()
+        self._path, self._labels = Path(path), labels
+        self._images: list[dict[str, Any]] = []
+        self._annotations = 0
+        # Class 0 is listed where it has a name of its own, so that it comes back. CVAT reads id 0 as no label.
+        listed = range(0 if labels.is_capsule else 1, len(labels))
+        self._category_ids = {value: number for number, value in enumerate(listed, 1)}
+
+    def __enter__(self) -> "CocoWriter":
+        temporary = self.enter_context(atomic_path(self._path))
+        self._file = self.enter_context(temporary.open("w", encoding="utf-8"))
+        self._file.write('{"info": {}, "licenses": [], "annotations": [')
+        self.push(self._finish)
+        return self
+
+    def add(self, file_name: str, mask: Pixels) -> None:
+        image_id = len(self._images) + 1
+        height, width = mask.shape
+        self._images.append({"id": image_id, "file_name": file_name, "width": width, "height": height})
+        for patch in patches(mask):
+            self._annotations += 1
+            annotation = {
+                "id": self._annotations,
+                "image_id": image_id,
+                "category_id": self._category_ids.setdefault(patch.value, len(self._category_ids) + 1),
+                "segmentation": _segmentation(patch, mask),
+                "area": int(np.count_nonzero(patch.inside)),
+                "bbox": patch.box,
+                "iscrowd": int(patch.has_holes),
+            }
+            self._file.write(("\n" if self._annotations == 1 else ",\n") + json.dumps(annotation))
+
+    def _finish(self, *error: object) -> None:
+        categories = [
+            {"id": number, "name": _name(value, self._labels), "supercategory": ""}
+            for value, number in self._category_ids.items()
+        ]
+        self._file.write(
+            f'],\n"categories": {json.dumps(categories)},\n"images": {json.dumps(self._images)}}}\n'
+        )
+
+
+def _name(value: int, labels: LabelSet) -> str:
+    return IGNORED if value == IGNORE else labels.names[value]
+
+
+def _segmentation(patch: Patch, mask: Pixels) -> Any:
+    if not patch.has_holes:
+        return [patch.outline_between_pixels().ravel().astype(float).tolist()]
+    inside = np.zeros_like(mask)
+    inside[patch.box.slices] = patch.inside
+    return {"size": mask.shape, "counts": run_lengths.encode(inside)}

@@ -1,0 +1,88 @@
+"""From a mask to polygons that a person can edit, and that draw the mask again."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mucosa.core.frame import Pixels
+from mucosa.core.view import Box
+from mucosa.data.formats.item import Shape
+from mucosa.data.formats.polygons import fill_between_pixels, fill_through_pixels
+
+Points = NDArray[Any]
+_TOLERANCES = (3, 2, 1.4, 1, 0.8, 0.65, 0.5)
+_LOSS = 0.01
+"""The share of a patch's pixels that a simpler outline may get wrong."""
+
+
+@dataclass(frozen=True)
+class Patch:
+    """One connected area of one class."""
+
+    value: int
+    box: Box
+    inside: Pixels
+    filled: Pixels
+    """`inside` with its holes filled. Both are the size of `box`."""
+
+    @property
+    def has_holes(self) -> bool:
+        return not np.array_equal(self.inside, self.filled)
+
+    def outline_through_pixels(self) -> Points:
+        exact = _contour(self.filled)
+        return self._simplified(exact, exact, fill_through_pixels)
+
+    def outline_between_pixels(self) -> Points:
+        doubled = self.filled.repeat(2, axis=0).repeat(2, axis=1)
+        steps = (_contour(doubled, cv2.CHAIN_APPROX_NONE) + 1) // 2
+        steps = steps[(steps != np.roll(steps, 1, axis=0)).any(axis=1)]
+        # The middles of the steps lie on the smooth edge that the pixels stand for; their corners do not.
+        middles = ((steps + np.roll(steps, 1, axis=0)) / 2).astype(np.float32)
+        return self._simplified(middles, cv2.approxPolyDP(steps, 0, True)[:, 0], fill_between_pixels)
+
+    def _simplified(self, edge: Points, exact: Points, fill: Callable[[Points, Shape], Pixels]) -> Points:
+        """As few points as will do: nobody can correct an outline with a point on every pixel."""
+        allowed = _LOSS * np.count_nonzero(self.inside)
+        shape = (self.box.height, self.box.width)
+        tries = (cv2.approxPolyDP(edge, tolerance, True)[:, 0] for tolerance in _TOLERANCES)
+        close = (
+            p for p in tries if len(p) > 2 and np.count_nonzero(fill(p, shape) != self.filled) <= allowed
+        )
+        points = next(close, exact)
+        return np.pad(points, ((0, max(0, 3 - len(points))), (0, 0)), "edge") + np.array(
+            self.box[:2], np.int32
+        )
+
+
+def patches(mask: Pixels, with_class_0: bool = False) -> Iterator[Patch]:
+    """Neighbours by a corner count as apart, so that two patches either nest or do not overlap."""
+    for value in np.flatnonzero(cv2.calcHist([mask], [0], None, [256], [0, 256])).tolist():
+        if value or with_class_0:
+            _, numbers, stats, _ = cv2.connectedComponentsWithStats(
+                (mask == value).view(np.uint8), connectivity=4
+            )
+            for number, (*sides, _) in enumerate(stats.tolist()[1:], 1):
+                box = Box(*sides)
+                inside = (numbers[box.slices] == number).view(np.uint8)
+                yield Patch(
+                    value, box, inside, cv2.drawContours(inside.copy(), [_contour(inside)], 0, 1, cv2.FILLED)
+                )
+
+
+def in_painting_order(mask: Pixels) -> Iterator[Patch]:
+    """Patches whose filled outlines, each drawn over the last, give `mask`. Holes come as class 0."""
+    painted = np.zeros_like(mask)
+    for patch in sorted(patches(mask, with_class_0=True), key=lambda patch: -np.count_nonzero(patch.filled)):
+        area = painted[patch.box.slices]
+        if patch.value or area[patch.inside > 0].any():
+            area[patch.filled > 0] = patch.value
+            yield patch
+
+
+def _contour(inside: Pixels, chain: int = cv2.CHAIN_APPROX_SIMPLE) -> Points:
+    return cv2.findContours(inside, cv2.RETR_EXTERNAL, chain)[0][0][:, 0]
