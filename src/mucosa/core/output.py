@@ -5,6 +5,7 @@ import shutil
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatch
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -71,7 +72,9 @@ def output_folder(
         try:
             yield staging
             files = {
-                name: _checksum(staging / name) if any(map(Path(name).match, editable)) else None
+                name: _checksum(staging / name)
+                if any(fnmatch(name, pattern) for pattern in editable)
+                else None
                 for name in _files_under(staging, staging)
             }
             _refuse_to_clobber(folder, command, writes)

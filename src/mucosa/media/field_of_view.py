@@ -19,7 +19,7 @@ _WIDER_THAN_TEXT = np.ones((5, 5), np.uint8)
 def find_view(rgb: Pixels) -> FieldOfView:
     """The field of view of one picture; the whole picture if none stands out, as in a black frame."""
     shape = (rgb.shape[0], rgb.shape[1])
-    return _view_around(_lit_area(rgb), shape) or FieldOfView.whole(shape)
+    return view_around(lit_area(rgb), shape) or FieldOfView.whole(shape)
 
 
 class ViewTracker:
@@ -43,7 +43,7 @@ class ViewTracker:
         if rgb.shape[:2] != self._shape:
             self._start((rgb.shape[0], rgb.shape[1]))
         if self._view is None or self._frames < self._SETTLING_FRAMES or self._frames % self._EVERY == 0:
-            self._observe(_lit_area(rgb))
+            self._observe(lit_area(rgb))
         self._frames += 1
         return self._view or FieldOfView.whole(self._shape)
 
@@ -54,12 +54,12 @@ class ViewTracker:
         self._light = (
             light if self._light is None else np.maximum(light, self._light * self._FADE**self._EVERY)
         )
-        view = _view_around((self._light > 0.2).astype(np.uint8), self._shape)
+        view = view_around((self._light > 0.2).astype(np.uint8), self._shape)
         if view and not (self._view and np.array_equal(view.outline, self._view.outline)):
             self._view = view  # An unchanged view keeps its object, and with it its cached mask.
 
 
-def _lit_area(rgb: Pixels) -> Pixels:
+def lit_area(rgb: Pixels) -> Pixels:
     """The largest patch of tissue on the grid, as 0 and 1."""
     scale = min(1.0, _GRID / max(rgb.shape[:2]))
     size = (max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale)))
@@ -111,7 +111,7 @@ def _graphics(red: Pixels, green: Pixels, blue: Pixels, brightness: Pixels, lit:
     return cv2.dilate(panels, np.ones((11, 11), np.uint8)) & unlike_tissue.view(np.uint8)
 
 
-def _view_around(area: Pixels, shape: tuple[int, int]) -> FieldOfView | None:
+def view_around(area: Pixels, shape: tuple[int, int]) -> FieldOfView | None:
     """The smallest convex, symmetric outline around `area`: symmetry restores corners that lie in shadow."""
     if cv2.countNonZero(area) < _SMALLEST_VIEW * area.size:
         return None

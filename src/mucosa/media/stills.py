@@ -16,7 +16,7 @@ from mucosa.core.labels import IGNORE, LabelSet
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm"}
 )
-_TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} million pixels"
+TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} million pixels"
 
 
 @contextmanager
@@ -25,13 +25,13 @@ def open_image(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
     try:
         with Image.open(path if data is None else BytesIO(data)) as image:
             if image.width * image.height > MAX_PIXELS:
-                raise InputError(path, _TOO_LARGE)
+                raise InputError(path, TOO_LARGE)
             yield image
     except UnidentifiedImageError as error:
         is_empty = data is None and path.stat().st_size == 0
         raise InputError(path, "the file is empty" if is_empty else "not a readable image") from error
     except Image.DecompressionBombError as error:
-        raise InputError(path, _TOO_LARGE) from error
+        raise InputError(path, TOO_LARGE) from error
     except (OSError, SyntaxError, ValueError) as error:
         raise InputError(path, getattr(error, "strerror", None) or f"damaged or cut off ({error})") from error
 

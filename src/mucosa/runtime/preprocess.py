@@ -5,16 +5,25 @@ import numpy as np
 from PIL import Image
 
 from mucosa.core.frame import Pixels
+from mucosa.core.labels import LabelSet
 from mucosa.core.view import FieldOfView
+from mucosa.media.capsule_view import find_capsule_view
 from mucosa.media.field_of_view import find_view
 from mucosa.runtime.card import InputSpec
 
 _CENTRE_MARGIN = (576 - 512) / 2 / 576
 
 
-def choose_view(rgb: Pixels, spec: InputSpec, found: FieldOfView | None = None) -> FieldOfView:
+def find_view_for(labels: LabelSet, rgb: Pixels) -> FieldOfView:
+    """A capsule's view must include what is dark; a lesion's need not."""
+    return find_capsule_view(rgb) if labels.is_capsule else find_view(rgb)
+
+
+def choose_view(
+    rgb: Pixels, spec: InputSpec, labels: LabelSet, found: FieldOfView | None = None
+) -> FieldOfView:
     """The part of the picture that the network sees, given the field of view if it is already known."""
-    view = found or find_view(rgb)
+    view = found or find_view_for(labels, rgb)
     height, width = view.shape
     if spec.crop == "none":
         return view.cropped_to(0, 0, width, height)

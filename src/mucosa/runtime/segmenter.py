@@ -93,7 +93,7 @@ class Segmenter:
 
     def _segment(self, picture: Picture, found: FieldOfView | None, engine: Engine) -> Segmentation:
         frame = _as_frame(picture)
-        view = choose_view(frame.rgb, self.card.input, found)
+        view = choose_view(frame.rgb, self.card.input, self.labels, found)
         logits = engine(network_input(frame.rgb, view, self.card.input))
         regions = [] if self.labels.is_capsule else find_regions(logits, view, self.labels, self.decision)
         return Segmentation(frame, view, self.labels, regions, logits)

@@ -1,0 +1,72 @@
+"""Augmentations that imitate other endoscopes and the faults of real video."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from mucosa.core.frame import Pixels
+from mucosa.training.recipe import Augmentation
+
+_LUMA = np.array([0.299, 0.587, 0.114])
+
+
+def vary_appearance(picture: Pixels, settings: Augmentation, rng: Generator) -> Pixels:
+    if settings.colour:
+        picture = _recolour(picture, settings.colour, rng)
+    for fault in (_overexpose, _defocus, _motion_blur, _sharpen, _comb, _fringe, _noise, _compress):
+        if rng.random() < settings.video_faults:
+            picture = fault(picture, rng)
+    return picture
+
+
+def _recolour(picture: Pixels, strength: float, rng: Generator) -> Pixels:
+    def factor(overall: float, each_channel: float) -> np.ndarray:
+        return np.exp(
+            strength * (rng.uniform(-overall, overall) + rng.uniform(-each_channel, each_channel, 3))
+        )
+
+    saturation = np.exp(strength * rng.uniform(-0.45, 0.3))
+    mix = saturation * np.eye(3) + (1 - saturation) * _LUMA
+    curves = 255 * factor(0.25, 0.12) * np.linspace(0, 1, 256)[:, None] ** factor(0.3, 0.12)
+    return cv2.LUT(cv2.transform(picture, mix), curves.clip(0, 255).astype(np.uint8)[:, None])
+
+
+def _overexpose(picture: Pixels, rng: Generator) -> Pixels:
+    return cv2.convertScaleAbs(picture, alpha=rng.uniform(1.15, 1.6))
+
+
+def _defocus(picture: Pixels, rng: Generator) -> Pixels:
+    return cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.6, 2.0))
+
+
+def _sharpen(picture: Pixels, rng: Generator) -> Pixels:
+    amount = rng.uniform(0.5, 1.5)
+    return cv2.addWeighted(picture, 1 + amount, cv2.GaussianBlur(picture, (0, 0), 1.2), -amount, 0)
+
+
+def _motion_blur(picture: Pixels, rng: Generator) -> Pixels:
+    x, y = rng.integers(-4, 5, 2).tolist()
+    streak = cv2.line(np.zeros((9, 9), np.float32), (4 - x, 4 - y), (4 + x, 4 + y), 1.0)
+    return cv2.filter2D(picture, -1, streak / streak.sum())
+
+
+def _comb(picture: Pixels, rng: Generator) -> Pixels:
+    combed = picture.copy()
+    combed[::2] = np.roll(picture[::2], rng.integers(-4, 5), axis=1)
+    return combed
+
+
+def _fringe(picture: Pixels, rng: Generator) -> Pixels:
+    """Scopes that light red, green and blue in turn smear the channels apart when they move."""
+    step = rng.integers(-3, 4, 2)
+    return np.dstack([np.roll(picture[..., index], (index - 1) * step, axis=(0, 1)) for index in range(3)])
+
+
+def _noise(picture: Pixels, rng: Generator) -> Pixels:
+    grain = rng.standard_normal(picture.shape, np.float32) * rng.uniform(2, 7)
+    return (picture + grain).clip(0, 255).astype(np.uint8)
+
+
+def _compress(picture: Pixels, rng: Generator) -> Pixels:
+    encoded = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(20, 70))])[1]
+    return cv2.imdecode(encoded, cv2.IMREAD_COLOR)

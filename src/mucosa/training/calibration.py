@@ -1,0 +1,118 @@
+"""Choosing a lesion model's threshold and confidence on the validation split, as users will run it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mucosa.core.frame import Frame
+from mucosa.core.labels import LabelSet
+from mucosa.core.parallel import map_ahead
+from mucosa.core.progress import Progress
+from mucosa.core.segmentation import Region, Segmentation
+from mucosa.core.view import FieldOfView
+from mucosa.data.dataset import Sample
+from mucosa.evaluation.confusion import class_scores, confusion_matrix, first_against_rest
+from mucosa.evaluation.lesions import match_lesions
+from mucosa.media.stills import read_mask
+from mucosa.runtime.card import Decision
+from mucosa.runtime.regions import find_regions, logit
+from mucosa.runtime.segmenter import Segmenter
+
+_THRESHOLDS = (0.5, 0.4, 0.6, 0.3, 0.7)
+_CONFIDENCES = (0.35, 0.3, 0.4, 0.25, 0.45, 0.2, 0.5, 0.15, 0.55, 0.6)
+"""Both in order of preference: a later one must do clearly better to be chosen."""
+_CLEARLY_BETTER_DICE = 0.002
+_CLEARLY_FEWER_ERRORS = 2
+_COST_OF_A_MISS = 2
+"""In false regions."""
+_PRIOR = np.array([0.6, 0.2, -1.0])
+"""A typical calibration, which a small validation split moves only a little."""
+_PRIOR_STRENGTH = np.array([20.0, 10.0, 1.0])
+_PEAK_SCALE = 0.1
+"""Keeps a region's peak logit readable from its confidence, which would otherwise round to 1."""
+_NO_FRAME = Frame(np.zeros((0, 0, 3), np.uint8))
+
+
+@dataclass(frozen=True)
+class _Answer:
+    """What the model said about one sample, without the pixels."""
+
+    sample: Sample
+    labels: LabelSet
+    view: FieldOfView
+    logits: NDArray[np.float32]
+
+    def regions(self, decision: Decision) -> list[Region]:
+        return find_regions(self.logits, self.view, self.labels, decision)
+
+    def mask(self, regions: list[Region]) -> NDArray[np.uint8]:
+        return Segmentation(_NO_FRAME, self.view, self.labels, regions, self.logits).mask
+
+
+def calibrate(model: Segmenter, samples: Sequence[Sample], progress: Progress) -> Decision:
+    answers = []
+    for sample, result in zip(samples, model.stream(sample.read()[0] for sample in samples), strict=True):
+        answers.append(_Answer(sample, model.labels, result.view, result.logits))
+        progress("Choosing the threshold", len(answers), len(samples))
+    dice = [row for row in map_ahead(_dice_by_threshold, answers) if row]
+    threshold = _THRESHOLDS[_first_near_best(np.mean(dice, axis=0), _CLEARLY_BETTER_DICE) if dice else 0]
+    raw = Decision(threshold=threshold, calibration=(_PEAK_SCALE, 0, 0))
+    evidence = np.array([row for rows in map_ahead(lambda a: _evidence(a, raw), answers) for row in rows])
+    features, is_true, new_lesions = np.split(evidence.reshape(-1, 5), [3, 4], axis=1)
+    weights = fit_logistic(features, is_true[:, 0])
+    kept = _sigmoid(features @ weights)[:, None] >= _CONFIDENCES
+    gain = (kept * (_COST_OF_A_MISS * new_lesions - (1 - is_true))).sum(axis=0)
+    return Decision(
+        threshold=threshold,
+        min_confidence=_CONFIDENCES[_first_near_best(gain, _CLEARLY_FEWER_ERRORS)],
+        calibration=tuple(weights.round(4).tolist()),
+    )
+
+
+def fit_logistic(features: NDArray[np.float64], outcomes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Logistic regression, drawn toward the prior. A bound on the curvature makes every step a descent."""
+    step = np.linalg.inv(features.T @ features / 4 + np.diag(_PRIOR_STRENGTH))
+    weights = _PRIOR.copy()
+    for _ in range(500):
+        gradient = features.T @ (_sigmoid(features @ weights) - outcomes) + _PRIOR_STRENGTH * (
+            weights - _PRIOR
+        )
+        weights -= step @ gradient
+    return weights
+
+
+def _sigmoid(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    return 0.5 + 0.5 * np.tanh(scores / 2)
+
+
+def _first_near_best(scores: NDArray[np.float64], tolerance: float) -> int:
+    return int(np.argmax(scores >= scores.max() - tolerance))
+
+
+def _dice_by_threshold(answer: _Answer) -> list[float]:
+    """Empty where the sample has no outlined lesion."""
+    if answer.sample.boxes:
+        return []
+    truth = read_mask(answer.sample.mask)
+    masks = (answer.mask(answer.regions(Decision(threshold=threshold))) for threshold in _THRESHOLDS)
+    matrices = first_against_rest(np.stack([confusion_matrix(truth, m, len(answer.labels)) for m in masks]))
+    return class_scores(matrices)["dice"][:, 1].tolist() if matrices[0, 1].any() else []
+
+
+def _evidence(answer: _Answer, raw: Decision) -> list[tuple[float, ...]]:
+    """For each region: peak logit, log size, 1, whether it marks a lesion, and how many it is first to find."""
+    truth, regions = read_mask(answer.sample.mask), answer.regions(raw)
+    view_area = answer.view.box.width * answer.view.box.height
+    rows: list[tuple[float, ...]] = []
+    found: set[int] = set()
+    for region in regions:
+        match = match_lesions(truth, answer.mask([region]), answer.sample.boxes)
+        marked = {index for index, lesion in enumerate(match.lesions) if lesion.found}
+        if marked or match.false:
+            peak = logit(min(region.confidence, 1 - 1e-9)) / _PEAK_SCALE
+            rows.append((peak, math.log(region.area / view_area), 1, bool(marked), len(marked - found)))
+        found |= marked
+    return rows

@@ -1,0 +1,29 @@
+"""Pretrained timm encoders, from the model hub or from a local file."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import timm
+from torch import nn
+
+from mucosa.core.errors import InputError, MucosaError
+from mucosa.training.recipe import NetworkSpec
+
+# timm warns about the classifier weights that an encoder has no use for.
+logging.getLogger("timm").setLevel(logging.ERROR)
+
+
+def timm_options(spec: NetworkSpec, weights: Path | None) -> dict[str, Any]:
+    """The arguments that tell `timm.create_model` where an encoder's weights come from."""
+    if not timm.is_model(spec.encoder):
+        raise MucosaError(f"{spec.encoder!r} is not an encoder that timm knows.")
+    if weights is None:
+        return {"pretrained": spec.pretrained}
+    if weights.suffix != ".safetensors" or not weights.is_file():
+        raise InputError(weights, "encoder weights must be a .safetensors file")
+    return {"pretrained": True, "pretrained_cfg_overlay": {"file": str(weights)}}
+
+
+def create_encoder(spec: NetworkSpec, weights: Path | None, **options: Any) -> nn.Module:
+    return timm.create_model(spec.encoder, **timm_options(spec, weights), **options)

@@ -1,0 +1,128 @@
+"""From samples to a finished model folder: prepare, train, export, calibrate."""
+
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from mucosa.core.files import write_json
+from mucosa.core.labels import LabelSet
+from mucosa.core.progress import Progress
+from mucosa.data.dataset import Sample
+from mucosa.runtime.card import CARD_FILE, ONNX_FILE, WEIGHTS_FILE, DataCredit, Decision, ModelCard
+from mucosa.runtime.segmenter import load
+from mucosa.runtime.store import read_card
+from mucosa.training.calibration import calibrate
+from mucosa.training.checkpoint import Position, write_tensors
+from mucosa.training.export import export_onnx
+from mucosa.training.hardware import keep_freed_memory
+from mucosa.training.loop import Course, fit
+from mucosa.training.networks import Network, build_network, load_network
+from mucosa.training.prepared import Prepared
+from mucosa.training.recipe import Recipe
+from mucosa.training.run import Check
+from mucosa.training.teacher import Teacher
+
+_MOST_VALIDATION_SAMPLES = 1000
+"""More would cost time and memory without changing what is chosen."""
+
+
+@dataclass(frozen=True)
+class ModelMaker:
+    name: str
+    labels: LabelSet
+    recipe: Recipe
+    seed: int
+    device: str
+    init: Path | None
+    teacher: Path | None
+    encoder_weights: Path | None
+
+    def make(self, train: Sequence[Sample], val: Sequence[Sample], folder: Path, progress: Progress) -> None:
+        """Write the model to `folder`, which appears whole. Called again after a kill, it goes on."""
+        keep_freed_memory()
+        torch.manual_seed(self.seed)
+        network = self._network()
+        work = folder.with_name(f"{folder.name}.unfinished")
+        staged = work / "model"
+        staged.mkdir(parents=True, exist_ok=True)
+        val = val[:: -(-len(val) // _MOST_VALIDATION_SAMPLES)]
+        course = Course(
+            recipe=self._gentler() if self.init else self.recipe,
+            train=self._prepare(train, work / "train.bin").fill(progress, self._teacher()),
+            val=self._prepare(val, work / "val.bin").fill(progress),
+            seed=self.seed,
+            checkpoint=work / "checkpoint.safetensors",
+            is_fine_tuning=bool(self.init),
+        )
+        position = fit(network, course, self.device, progress)
+        progress("Exporting", 0, None)
+        pictures = [course.val[index][0] for index in np.unique(np.linspace(0, len(val) - 1, 3).astype(int))]
+        export_onnx(network, staged / ONNX_FILE, pictures, self.recipe.export.weight_bits)
+        write_tensors(staged / WEIGHTS_FILE, {name: _halved(v) for name, v in network.state_dict().items()})
+        card = self._card(network, train, position)
+        write_json(staged / CARD_FILE, card.model_dump())
+        if self.recipe.export.threshold is None and not self.labels.is_capsule:
+            card.decision = calibrate(load(staged), val, progress)
+            write_json(staged / CARD_FILE, card.model_dump())
+        staged.rename(folder)
+        shutil.rmtree(work)
+
+    def _network(self) -> Network:
+        if self.init:
+            return load_network(self.init, self.labels, self.recipe)
+        return build_network(
+            self.recipe.network, len(self.labels), self.recipe.input.size, self.encoder_weights
+        )
+
+    def _prepare(self, samples: Sequence[Sample], path: Path) -> Prepared:
+        return Prepared(path, samples, self.labels, self.recipe.input)
+
+    def _teacher(self) -> Teacher | None:
+        if self.teacher is None:
+            return None
+        return Teacher(load(self.teacher, threads=1), self.labels, self.recipe.sampling.teacher_weight)
+
+    def _gentler(self) -> Recipe:
+        settings = self.recipe.optimiser
+        factor = settings.fine_tuning_factor
+        encoder_rate = (settings.encoder_rate or settings.rate) * factor
+        return self.recipe.changed(optimiser={"rate": settings.rate * factor, "encoder_rate": encoder_rate})
+
+    def _card(self, network: Network, train: Sequence[Sample], position: Position) -> ModelCard:
+        sources = Counter(sample.attributes.get("source", "dataset") for sample in train)
+        credits = {name: DataCredit(name=name, samples=count) for name, count in sources.items()}
+        parents = {
+            role: read_card(path) for role, path in (("init", self.init), ("teacher", self.teacher)) if path
+        }
+        for parent in parents.values():
+            # A parent's data, and its terms, live on in the weights.
+            credits = {credit.name: credit for credit in parent.training_data} | credits
+        best: Check = max(reversed(position.history), key=lambda check: check.merit)
+        return ModelCard(
+            name=self.name,
+            description=self.recipe.description,
+            labels=list(self.labels.names),
+            input=self.recipe.input,
+            decision=Decision(threshold=self.recipe.export.threshold or 0.5),
+            training_data=list(credits.values()),
+            recipe=self.recipe.model_dump(mode="json"),
+            training={
+                "samples_seen": position.samples,
+                "minutes": round(position.seconds / 60, 2),
+                "parameters": sum(parameter.numel() for parameter in network.parameters()),
+                "seed": self.seed,
+                **{role: parent.name for role, parent in parents.items()},
+                "history": [check.model_dump() for check in position.history],
+            },
+            metrics={"validation": best.model_dump(include={"val_dice", "false_alarm_rate", "samples"})},
+        )
+
+
+def _halved(tensor: torch.Tensor) -> torch.Tensor:
+    """Weights in 16 bits. Vectors stay whole: a running variance can lie outside that range."""
+    return tensor.half() if tensor.ndim > 1 else tensor

@@ -1,0 +1,153 @@
+"""A recipe: everything about a training run but its data. Reading one needs no torch."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from mucosa.core.errors import InputError
+from mucosa.core.files import PathLike, read_bytes, validated
+from mucosa.runtime.card import CARD_FILE, WEIGHTS_FILE, InputSpec
+from mucosa.runtime.store import read_card
+
+BUILT_IN = Path(__file__).parent / "recipes"
+_MAX_BYTES = 2**20
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Count = Annotated[int, Field(ge=1)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class NetworkSpec(_Section):
+    architecture: str = "light"
+    encoder: str = "mobilenetv4_conv_small.e2400_r224_in1k"
+    """A timm name."""
+    pretrained: bool = True
+    frozen_stages: int = Field(0, ge=0)
+    """Early encoder stages (for `dinov2`, blocks) that keep their weights, which makes steps cheaper."""
+
+
+class Budget(_Section):
+    """How long to train. `minutes` or `samples`, whichever runs out first, overrule `epochs`."""
+
+    epochs: Positive = 60
+    samples: Count | None = None
+    minutes: Positive | None = None
+    checks: Count = 10
+    """How often, evenly spaced, the network is scored on the validation split."""
+
+
+class Optimiser(_Section):
+    name: Literal["adam", "adamw"] = "adamw"
+    rate: Positive = 2e-3
+    encoder_rate: Positive | None = None
+    fine_tuning_factor: Positive = 0.4
+    """Scales both rates when training starts from another model."""
+    weight_decay: float = Field(0.0, ge=0)
+    schedule: Literal["constant", "linear", "polynomial"] = "linear"
+    warmup: Share = 0.0
+    clip: Positive | None = None
+    batch: int = Field(16, ge=2)
+    micro_batch: int | None = Field(None, ge=2)
+    """Pictures in memory at once; gradients are accumulated up to `batch`."""
+
+
+class Loss(_Section):
+    """The weight of each term."""
+
+    cross_entropy: float = Field(0.0, ge=0)
+    class_balanced: bool = False
+    dice: float = Field(0.0, ge=0)
+    """Dice of each picture on its own, so that small lesions count as much as large ones."""
+    batch_dice: float = Field(0.0, ge=0)
+    presence: float = Field(0.0, ge=0)
+    """Whether the most suspicious spot of a picture agrees with its having a lesion at all."""
+
+
+class Augmentation(_Section):
+    crop: int | None = Field(None, ge=32)
+    """Train on windows of this many pixels, at the input's scale: cheaper than the whole input."""
+    flips: bool = False
+    rotation: float = Field(0.0, ge=0, le=180)
+    zoom: tuple[Positive, Positive] = (1.0, 1.0)
+    shift: Share = 0.0
+    colour: float = Field(0.0, ge=0, le=2)
+    video_faults: Share = 0.0
+    """The chance of each of blur, interlace combing, colour fringes, overexposure, noise and compression."""
+    paste: Share = 0.0
+    """The chance that a lesion from another picture is pasted in, smaller."""
+
+
+class Sampling(_Section):
+    """Left at zero, every picture is seen once an epoch."""
+
+    lesion_free: Share = 0.0
+    """The share of negatives: half pictures without a lesion, half lesion-free parts of the others."""
+    hard_examples: float = Field(0.0, ge=0, le=2)
+    """Draw pictures in proportion to their recent loss, to this power."""
+    teacher_weight: Share = 0.3
+    """How much a teacher's opinion counts where there is a mask. Elsewhere it counts alone."""
+
+
+class Export(_Section):
+    threshold: float | None = Field(None, gt=0, lt=1)
+    """Fixes the threshold. Without it, threshold and confidence are fitted on the validation split."""
+    weight_bits: Literal[8, 32] = 32
+
+
+class Recipe(_Section):
+    name: str = "custom"
+    description: str = ""
+    network: NetworkSpec = NetworkSpec()
+    input: InputSpec = InputSpec()
+    budget: Budget = Budget()
+    optimiser: Optimiser = Optimiser()
+    loss: Loss = Loss(cross_entropy=1)
+    augmentation: Augmentation = Augmentation()
+    sampling: Sampling = Sampling()
+    export: Export = Export()
+
+    def changed(self, **sections: dict[str, object]) -> "Recipe":
+        """A copy with some settings of some sections replaced."""
+        return validated(Recipe, _merged(self.model_dump(), sections), f"recipe {self.name}")
+
+
+def load_recipe(recipe: "PathLike | Recipe") -> Recipe:
+    """A built-in recipe by name, or a TOML file. A file may start from a built-in one with `extends`."""
+    if isinstance(recipe, Recipe):
+        return recipe
+    path = BUILT_IN / f"{recipe}.toml" if recipe in built_in_names() else Path(recipe)
+    if not path.is_file():
+        raise InputError(path, f"neither a recipe file nor a built-in recipe ({', '.join(built_in_names())})")
+    try:
+        settings = tomllib.loads(read_bytes(path, _MAX_BYTES).decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(path, f"not valid TOML ({error})") from error
+    base = settings.pop("extends", None)
+    if base is not None and base not in built_in_names():
+        raise InputError(path, f"extends: {base!r} is not one of {', '.join(built_in_names())}")
+    inherited = load_recipe(base).model_dump() if base else {}
+    return validated(Recipe, _merged(inherited, {"name": path.stem, **settings}), path)
+
+
+def stored_recipe(folder: Path) -> Recipe:
+    """The recipe of a model that can be fine-tuned."""
+    if not (folder / WEIGHTS_FILE).is_file():
+        raise InputError(folder, f"has no {WEIGHTS_FILE}: it can run and teach, but not be fine-tuned")
+    return validated(Recipe, read_card(folder).recipe, folder / CARD_FILE)
+
+
+def built_in_names() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN.glob("*.toml"))
+
+
+def _merged(base: dict, changes: dict) -> dict:
+    both = {
+        key for key, value in changes.items() if isinstance(value, dict) and isinstance(base.get(key), dict)
+    }
+    return base | changes | {key: base[key] | changes[key] for key in both}
