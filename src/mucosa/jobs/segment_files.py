@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels
 from mucosa.core.segmentation import Segmentation
 from mucosa.media.drawing import overlay
@@ -73,6 +74,8 @@ class PictureFiles(ExitStack):
             self._coco.add(f"{stem}.jpg", result.mask)
 
     def write_dicom(self, source: Source, result: Segmentation) -> None:
+        if not source.is_dicom:
+            raise InputError(source.name, "the picture is not DICOM, so there is nothing to refer to")
         from mucosa.media.dicom_segmentation import write_dicom_segmentation
 
         path = self.path(f"dicom/{source.stem}.dcm")

@@ -1,0 +1,121 @@
+"""How soon findings are raised, how often they are false, and how many each real clip gives."""
+
+import argparse
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import mucosa
+from mucosa.core.frame import Frame, Pixels
+from mucosa.core.view import FieldOfView
+from mucosa.data.dataset import open_dataset
+from mucosa.media.field_of_view import find_view
+from mucosa.phantoms.polyp import PolypPhantom
+from mucosa.polyps.finding import Finding
+from mucosa.polyps.tracker import Tracker
+
+PAN_FPS = 25
+PAN_S = 3
+PAN_SIDE = 384
+
+
+def findings_in(results: Iterable[mucosa.Segmentation]) -> list[Finding]:
+    tracker = Tracker()
+    for result in results:
+        tracker.update(result)
+    return tracker.findings
+
+
+def on_phantom(model: mucosa.Segmenter, phantom: PolypPhantom) -> tuple[float, int, int, int]:
+    """Seconds from clear view to an outline; findings; those raised, and frames outlined, while away."""
+    tracker, clear_s, outlined_s, raised_away, outlined_away = Tracker(), np.inf, np.inf, 0, 0
+    shots = list(phantom)
+    for shot, result in zip(shots, model.stream(shot.frame for shot in shots), strict=True):
+        tracked = tracker.update(result)
+        if shot.is_clear:
+            clear_s = min(clear_s, tracked.time_s)
+            if any(covers(seen.outline, shot.mask) for seen in tracked.sightings):
+                outlined_s = min(outlined_s, tracked.time_s)
+        elif not shot.mask.any():
+            raised_away += len(tracked.raised)
+            outlined_away += any(not seen.is_held for seen in tracked.sightings)
+    return outlined_s - clear_s, len(tracker.findings), raised_away, outlined_away
+
+
+def covers(outline: np.ndarray, mask: Pixels) -> bool:
+    inside = cv2.fillPoly(np.zeros_like(mask), [outline.round().astype(np.int32)], 1)
+    return np.count_nonzero(inside & mask) >= 0.3 * np.count_nonzero(mask)
+
+
+def pan(rgb: Pixels, seed: int) -> Iterator[Frame]:
+    """A window of 70% of the view that circles, turns and zooms over one picture, with sensor noise."""
+    random = np.random.default_rng(seed)
+    box = find_view(rgb).box
+    side, start = min(box.width, box.height), random.uniform(0, 2 * np.pi)
+    noise = random.normal(0, 2, (PAN_SIDE + PAN_FPS * PAN_S, PAN_SIDE, 3)).round().astype(np.int16)
+    for index in range(PAN_FPS * PAN_S):
+        phase = start + 2 * np.pi * index / (PAN_FPS * PAN_S)
+        centre = (
+            box.x + box.width * (0.5 + 0.1 * np.cos(phase)),
+            box.y + box.height * (0.5 + 0.1 * np.sin(phase)),
+        )
+        scale = PAN_SIDE / (side * (0.7 + 0.05 * np.sin(2 * phase)))
+        warp = cv2.getRotationMatrix2D(centre, 8 * np.sin(phase), scale)
+        warp[:, 2] += PAN_SIDE / 2 - np.array(centre)
+        window = cv2.warpAffine(rgb, warp, (PAN_SIDE, PAN_SIDE))
+        yield Frame(
+            cv2.add(window, noise[index : index + PAN_SIDE], dtype=cv2.CV_8U), "pan", index, index / PAN_FPS
+        )
+
+
+def phantom_table(model: mucosa.Segmenter, seeds: int) -> None:
+    print("| Phantom | Clear view to outline | Findings | Raised while away | Frames outlined while away |")
+    print("|---|---|---|---|---|")
+    for seed in range(seeds):
+        fps = (30, 25)[seed % 2]
+        delay_s, *counts = on_phantom(model, PolypPhantom(fps=fps, seed=seed))
+        delay = "missed" if np.isinf(delay_s) else f"{delay_s * 1000:.0f} ms"
+        print(f"| seed {seed}, {fps} fps | {delay} | {' | '.join(map(str, counts))} |")
+
+
+def panning_table(model: mucosa.Segmenter, dataset: Path, split: str) -> None:
+    counts: dict[str, list[int]] = {}
+    view = FieldOfView.whole((PAN_SIDE, PAN_SIDE))
+    for seed, sample in enumerate(open_dataset(dataset).split(split)):
+        rgb, mask = sample.read()
+        if not mask.any():
+            found = findings_in(model.stream(pan(rgb, seed), view))
+            counts.setdefault(sample.attributes.get("source", dataset.name), []).append(len(found))
+    print(f"\n| Panning over polyp-free {split} frames | Clips | With a finding | False findings a minute |")
+    print("|---|---|---|---|")
+    for source, found in counts.items():
+        print(f"| {source} | {len(found)} | {np.count_nonzero(found)} | {np.mean(found) * 60 / PAN_S:.1f} |")
+
+
+def clip_table(model: mucosa.Segmenter, folder: Path) -> None:
+    print("\n| Clip with one polyp | Findings | Seconds |\n|---|---|---|")
+    for clip in sorted(folder.glob("*.mpg")):
+        found = findings_in(model.stream(clip))
+        spans = ", ".join(f"{finding.start_s:.1f} to {finding.end_s:.1f}" for finding in found)
+        print(f"| {clip.name} | {len(found)} | {spans} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--dataset", type=Path, help="an imported dataset with polyp-free frames")
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--model", default="polyp")
+    parser.add_argument("--phantoms", type=int, default=4)
+    arguments = parser.parse_args()
+    model = mucosa.load(arguments.model)
+    phantom_table(model, arguments.phantoms)
+    if arguments.dataset:
+        panning_table(model, arguments.dataset, arguments.split)
+    clip_table(model, arguments.data / "video")
+
+
+if __name__ == "__main__":
+    main()

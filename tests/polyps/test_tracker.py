@@ -1,0 +1,173 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lesion_clips import tissue
+
+from mucosa.core.frame import Frame
+from mucosa.core.labels import LabelSet
+from mucosa.core.segmentation import Region, Segmentation
+from mucosa.core.view import Box, FieldOfView
+from mucosa.polyps.tracker import HOLD_S, Tracker
+
+LABELS = LabelSet(("background", "polyp", "ulcer"))
+STILL = tissue()
+BLURRED = cv2.GaussianBlur(STILL, (0, 0), 8)
+
+
+def disc(x=120, y=120, radius=25, confidence=0.95, label="polyp"):
+    outline = cv2.ellipse2Poly((x, y), (radius, radius), 0, 0, 360, 6)
+    box = Box(*cv2.boundingRect(outline))
+    mask = np.ones((box.height, box.width), np.uint8)
+    return Region(label, box, round(np.pi * radius**2), confidence, outline, mask)
+
+
+def result(index, time_s, regions, rgb=STILL):
+    view = FieldOfView.whole(rgb.shape[:2])
+    return Segmentation(Frame(rgb, "clip", index, time_s), view, LABELS, regions, np.zeros((3, 1, 1)))
+
+
+def play(regions, fps=25, pictures=lambda index: STILL):
+    tracker = Tracker()
+    shown = [tracker.update(result(i, i / fps, found, pictures(i))) for i, found in enumerate(regions)]
+    return tracker.findings, shown
+
+
+@pytest.mark.parametrize("fps", [10, 25, 30, 60])
+def test_a_polyp_is_raised_once_and_within_130_ms(fps):
+    (finding,), shown = play([[]] * 5 + [[disc()]] * 20 + [[]] * 5, fps)
+    assert (finding.start_frame, finding.end_frame, finding.frames) == (5, 24, 20)
+    assert 0 < finding.raised_s - 5 / fps <= 0.13
+    assert [frame.time_s for frame in shown if frame.raised] == [finding.raised_s]
+
+
+@pytest.mark.parametrize("fps", [25, 30])
+def test_one_missed_frame_does_not_delay_it_past_130_ms(fps):
+    (finding,), _ = play([[disc()], [disc()], [], [disc()], [disc()]], fps)
+    assert finding.raised_s <= 0.13
+
+
+@pytest.mark.parametrize("fps", [1, 25, 60])
+def test_one_frame_glints_raise_nothing(fps):
+    findings, shown = play([[disc()], [], []] * 10, fps)
+    assert not findings
+    assert not any(frame.sightings for frame in shown)
+
+
+def test_regions_that_jump_about_raise_nothing():
+    assert not play([[disc(x, y, 10)] for x, y in [(30, 30), (200, 30), (200, 200), (30, 200)] * 5])[0]
+
+
+def test_a_doubtful_region_must_last_longer():
+    assert not play([[disc(confidence=0.55)]] * 5)[0]
+    assert len(play([[disc(confidence=0.55)]] * 12)[0]) == 1
+
+
+def test_the_outline_is_held_through_a_drop_out_but_not_for_long():
+    (finding,), shown = play([[disc()]] * 5 + [[]] * 3 + [[disc()]] * 2 + [[]] * 10)
+    assert [[seen.is_held for seen in frame.sightings] for frame in shown[4:9]] == [
+        [False], [True], [True], [True], [False],
+    ]  # fmt: skip
+    assert max(frame.time_s for frame in shown if frame.sightings) <= finding.end_s + HOLD_S + 1e-6
+
+
+def test_a_held_outline_moves_with_the_camera():
+    regions = [[disc(60 + 12 * index)] for index in range(5)] + [[]] * 3
+    _, shown = play(regions, pictures=lambda index: tissue(12 * index))
+    assert shown[-1].sightings[0].outline.mean(axis=0) == pytest.approx((60 + 12 * 7, 120), abs=4)
+
+
+def test_a_small_polyp_is_followed_through_fast_camera_motion():
+    regions = [[disc(20 + 45 * index, radius=8)] for index in range(5)]
+    (finding,), _ = play(regions, pictures=lambda index: tissue(45 * index))
+    assert finding.frames == 5
+
+
+def test_outlines_are_steadied_without_trailing():
+    _, shown = play([[disc(50 + 6 * index, radius=30 + index % 2 * 2)] for index in range(20)])
+    outlines = np.array([frame.sightings[0].outline for frame in shown[5:]])
+    centres = outlines.mean(axis=1)
+    radii = np.linalg.norm(outlines - centres[:, None], axis=2).mean(axis=1)
+    assert centres[:, 0] == pytest.approx(50 + 6 * np.arange(5, 20), abs=1)
+    assert np.abs(np.diff(radii)).mean() < 1
+
+
+@pytest.mark.parametrize(("away_s", "expected"), [(1, 1), (10, 2)])
+def test_a_polyp_that_returns_soon_is_the_same_finding(away_s, expected):
+    findings, _ = play([[disc(50)]] * 5 + [[]] * 25 * away_s + [[disc(190)]] * 5)
+    assert len(findings) == expected
+    assert findings[-1].end_frame == 25 * away_s + 9
+
+
+def test_two_polyps_are_two_findings_but_two_pieces_of_one_are_one():
+    assert len(play([[disc(50), disc(190)]] * 5)[0]) == 2
+    assert len(play([[disc(90), disc(145)]] * 5)[0]) == 1
+
+
+def test_each_label_has_its_own_findings():
+    findings, _ = play([[disc(50)]] * 5 + [[disc(190, label="ulcer")]] * 5)
+    assert [finding.label for finding in findings] == ["polyp", "ulcer"]
+
+
+def test_the_best_frame_is_the_confident_one():
+    (finding,), _ = play([[disc(confidence=value)] for value in (0.8, 0.8, 0.8, 0.99, 0.8)])
+    assert (finding.best_frame, finding.confidence) == (3, 0.99)
+
+
+@pytest.mark.parametrize(
+    ("fault", "rgb"),
+    [
+        ("dark", STILL // 10),
+        ("blurred", BLURRED),
+        ("outside", np.repeat(STILL[..., :1], 3, axis=2)),
+        (
+            "outside",
+            np.random.default_rng(0).integers(0, 256, (40, 40, 3), np.uint8).repeat(6, 0).repeat(6, 1),
+        ),
+    ],
+)
+def test_unusable_frames_raise_nothing(fault, rgb):
+    findings, shown = play([[disc()]] * 12, pictures=lambda index: rgb)
+    assert not findings
+    assert {frame.fault for frame in shown} == {fault}
+
+
+@pytest.mark.parametrize("colour", [(110, 130, 105), (50, 130, 170)], ids=["nbi", "indigo carmine"])
+def test_green_and_blue_mucosa_is_usable(colour):
+    rgb = (STILL * (np.array(colour) / STILL.mean(axis=(0, 1)))).clip(0, 255).astype(np.uint8)
+    assert play([[disc()]] * 5, pictures=lambda index: rgb)[0]
+
+
+def test_a_raised_polyp_is_followed_through_blur():
+    (finding,), _ = play([[disc()]] * 20, pictures=lambda index: BLURRED if index > 4 else STILL)
+    assert finding.end_frame == 19
+    assert finding.best_frame <= 4
+
+
+def test_a_stall_does_not_join_two_glints():
+    tracker = Tracker()
+    for index, time_s in enumerate([0.0, 30.0]):
+        tracker.update(result(index, time_s, [disc()]))
+    assert not tracker.findings
+
+
+def test_a_size_change_keeps_the_finding():
+    findings, _ = play([[disc()]] * 10, pictures=lambda index: STILL if index < 5 else tissue(size=300))
+    assert [finding.end_frame for finding in findings] == [9]
+
+
+places = st.lists(st.sampled_from([30, 60, 120, 200]), max_size=3, unique=True)
+
+
+@given(st.lists(st.tuples(st.sampled_from([0.02, 0.04, 0.5, 2.1, 9.0]), places), max_size=25))
+def test_findings_are_ordered_and_never_change_once_closed(steps):
+    tracker, now, closed, pictured = Tracker(), 0.0, {}, set()
+    for index, (step, xs) in enumerate(steps):
+        now += step
+        shown = tracker.update(result(index, now, [disc(x, radius=12) for x in xs]))
+        pictured.update(shown.improved)
+        closed.update({finding: finding.to_json() for finding in shown.closed})
+    assert pictured == set(tracker.findings)
+    assert all(finding.to_json() == row for finding, row in closed.items())
+    assert all(f.start_s < f.raised_s <= f.best_s <= f.end_s for f in tracker.findings)
