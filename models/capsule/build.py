@@ -1,0 +1,76 @@
+"""Rebuild the bundled `capsule` model. Finished steps in the work folder are not repeated."""
+
+import argparse
+import shutil
+from pathlib import Path
+
+import numpy as np
+from composites import FLOATS, compose
+from frames import counted_area, distinct_frames, patch_features
+from probe import describe, fit_probe, predict_masks, read_targets
+
+import mucosa
+from mucosa.core.frame import Pixels
+from mucosa.core.labels import CAPSULE
+from mucosa.data.dataset import open_dataset
+from mucosa.evaluation.visualization import class_shares
+from mucosa.media.stills import encode_jpeg, read_image, write_mask
+
+COMPOSITES = {"train": 1800, "val": 100}
+SAMPLES = 36_000
+
+
+def label_frames(data: Path, work: Path) -> Path:
+    """Let the probe draw a mask for every distinct frame."""
+    names, cache = distinct_frames(data), work / "features.npy"
+    if not cache.exists():
+        np.save(cache, patch_features([data / name for name in names]))
+    pictures = [read_image(data / name) for name in names]
+    views = [counted_area(rgb) for rgb in pictures]
+    inputs = describe(np.load(cache), pictures)
+    probe = fit_probe(inputs, views, *read_targets(data, names))
+    folder = work / "wcebleedgen"
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / "images").mkdir(parents=True)
+    for name, mask in zip(names, predict_masks(probe, inputs, views), strict=True):
+        shutil.copyfile(data / name, folder / "images" / Path(name).name)
+        write_mask(folder / "masks" / f"{Path(name).stem}.png", mask, CAPSULE)
+    return folder
+
+
+def write_composites(dataset: Path, folder: Path) -> Path:
+    """Each split's composites are made from its own frames alone."""
+    rng = np.random.default_rng(0)
+    for split, count in COMPOSITES.items():
+        bases, donors = _ingredients(dataset, split)
+        (folder / split / "images").mkdir(parents=True, exist_ok=True)
+        for index in range(count):
+            rgb, mask = compose(bases[rng.integers(len(bases))], donors[rng.integers(len(donors))], rng)
+            stem = f"composite_{split}_{index:04}"
+            (folder / split / "images" / f"{stem}.jpg").write_bytes(encode_jpeg(rgb))
+            write_mask(folder / split / "masks" / f"{stem}.png", mask, CAPSULE)
+    return folder
+
+
+def _ingredients(dataset: Path, split: str) -> tuple[list[tuple[Pixels, Pixels]], ...]:
+    """Frames that are nearly free of floats, and frames full of debris or bubbles."""
+    bases, donors = [], []
+    for sample in open_dataset(dataset).split(split):
+        rgb, mask = sample.read()
+        floats = class_shares(mask, len(CAPSULE))[FLOATS]
+        if floats < 0.12:
+            bases.append((rgb, mask))
+        elif floats > 0.35 and sample.id.startswith("normal"):
+            donors.append((rgb, mask))
+    return bases, donors
+
+
+def make_dataset(data: Path, work: Path) -> Path:
+    real, dataset = work / "real-dataset", work / "dataset"
+    if not real.exists():
+        mucosa.import_dataset(label_frames(data, work), real, labels=CAPSULE.names, ratio="93:7:0")
+    if not dataset.exists():
+        composites = write_composites(real, work / "composites")
+        shutil.copytree(real, dataset)
+        mucosa.import_dataset(composites, dataset, labels=CAPSULE.names)
+    return dataset
