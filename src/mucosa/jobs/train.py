@@ -69,7 +69,7 @@ def train(
     weights = Path(encoder_weights) if encoder_weights else None
     maker = ModelMaker(folder.resolve().name, data.labels, chosen, seed, device, start, advisor, weights)
     parents = {"init": start and _model_digest(start), "teacher": advisor and _model_digest(advisor)}
-    request = Request(data=_data_digest(data), recipe=chosen, seed=seed, folds=folds, **parents)
+    request = Request(data=data_digest(data), recipe=chosen, seed=seed, folds=folds, **parents)
     with locked(folder):
         _claim(folder, request)
         if not (folder / RUN_MODEL).exists():
@@ -120,7 +120,7 @@ def _claim(folder: Path, request: Request) -> None:
     write_json(folder / RUN_FILE, RunRecord(**dict(request)).model_dump(mode="json"))
 
 
-def _data_digest(data: Dataset) -> str:
+def data_digest(data: Dataset) -> str:
     try:
         parts = [
             f"{sample.id} {sample.split} {_digest([sample.mask.read_bytes()])}" for sample in data.samples

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+OUT ?= out
+DATA ?= ../shared/data
+# The shell, not make, expands these, so that spaces and quotes in a path stay text.
+export INPUT OUT DATA
+
+.PHONY: demo test peer clean
+
+# Inference alone: no torch.
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet -e .
+	touch $@
+
+.venv-dev/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-dev
+	.venv-dev/bin/python -m pip install --quiet -e ".[dev]"
+	touch $@
+
+demo: .venv/installed
+ifdef INPUT
+	.venv/bin/mucosa segment "$$INPUT" -o "$$OUT/segment"
+else
+	.venv/bin/mucosa demo -o "$$OUT/demo"
+endif
+
+test: .venv-dev/installed
+	.venv-dev/bin/ruff check .
+	.venv-dev/bin/ruff format --check .
+	.venv-dev/bin/mypy
+	.venv-dev/bin/lint-imports
+	.venv-dev/bin/pytest -n 2 --dist worksteal
+
+# Ultralytics is under the AGPL, so the benchmark's peer has an environment of its own.
+peer:
+	$(PYTHON) -m venv .venv-peer
+	.venv-peer/bin/python -m pip install --quiet ultralytics onnx onnxruntime onnxscript openvino
+
+clean:
+	rm -rf .venv .venv-dev .venv-peer

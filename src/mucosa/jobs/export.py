@@ -1,0 +1,36 @@
+"""`mucosa export`: a run's model as a folder of its own, to keep or to hand on."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mucosa.core.files import PathLike, write_json
+from mucosa.core.output import output_folder
+from mucosa.runtime.card import CARD_FILE, ONNX_FILE, WEIGHTS_FILE, ModelCard
+from mucosa.runtime.segmenter import load
+
+
+@dataclass(frozen=True)
+class Exported:
+    folder: Path
+    card: ModelCard
+    megabytes: float
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"model": str(self.folder), "megabytes": self.megabytes, "card": self.card.model_dump()}
+
+
+def export(run: PathLike, output: PathLike, *, name: str | None = None, weights: bool = True) -> Exported:
+    """Pack the model of a run or sweep. Without `weights` it is smaller, but cannot be fine-tuned."""
+    model, folder = load(run, threads=1), Path(output)  # Loading proves that the copy will run.
+    card = model.card.model_copy(update={"name": name or folder.resolve().name})
+    files = [ONNX_FILE, WEIGHTS_FILE] if weights and (model.folder / WEIGHTS_FILE).exists() else [ONNX_FILE]
+    with output_folder(folder, "export", [CARD_FILE, ONNX_FILE, WEIGHTS_FILE]) as staging:
+        for file in files:
+            shutil.copyfile(model.folder / file, staging / file)
+        write_json(staging / CARD_FILE, card.model_dump())
+    return Exported(folder, card, round(sum((folder / file).stat().st_size for file in files) / 1e6, 1))
