@@ -105,13 +105,15 @@ def _lesions(sums: Tally, labels: LabelSet) -> dict[str, Any]:
 
 
 def _detection(lesions: Floats, found: Floats, false: Floats) -> dict[str, Floats]:
+    # Without a lesion to find, precision could only be 0; the false-alarm rate speaks for those images.
+    possible = lesions > 0
     return {
         "lesions": lesions,
         "found": found,
         "false_regions": false,
         "recall": ratio(found, lesions),
-        "precision": ratio(found, found + false),
-        "f1": ratio(2 * found, lesions + found + false),
+        "precision": ratio(found, (found + false) * possible),
+        "f1": ratio(2 * found, (lesions + found + false) * possible),
     }
 
 

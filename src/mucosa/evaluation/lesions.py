@@ -41,12 +41,26 @@ class LesionMatch:
         return sum(self.false_regions.values())
 
 
-class _Pieces(NamedTuple):
-    """The connected areas of a mask. In `ids` they count from 1."""
+class _Pieces:
+    """The connected areas of a mask, numbered from 0."""
 
-    ids: NDArray[np.int32]
-    areas: NDArray[np.int32]
-    centres: Floats
+    def __init__(self, mask: NDArray[np.bool_]) -> None:
+        self.mask = mask
+        count, self._ids = cv2.connectedComponents(mask.view(np.uint8), connectivity=8)
+        self.count = count - 1
+        self.areas = self.sums(mask)
+
+    def at(self, where: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """The piece of each pixel in `where`, which must lie within the mask."""
+        return self._ids[where].astype(np.intp) - 1
+
+    def sums(self, where: NDArray[np.bool_], weights: NDArray[np.intp] | None = None) -> Floats:
+        return np.bincount(self.at(where), weights, self.count).astype(float)
+
+    def centres(self) -> Floats:
+        """The centres of mass (x, y), measured from the mask's top-left edge."""
+        y, x = np.nonzero(self.mask)
+        return np.column_stack([self.sums(self.mask, axis) / self.areas for axis in (x, y)]) + 0.5
 
 
 class _Hits(NamedTuple):
@@ -59,37 +73,33 @@ class _Hits(NamedTuple):
 
 def match_lesions(truth: Pixels, predicted: Pixels, boxes: Sequence[tuple[int, Box]] = ()) -> LesionMatch:
     """Match connected regions with lesions of their class: `boxes` if given, else the areas of `truth`."""
+    pixels = truth.size
+    # Most of a picture is background in both masks, and need not be looked at again.
+    x, y, width, height = cv2.boundingRect(np.bitwise_or(truth, predicted).astype(np.uint8, copy=False))
+    truth, predicted = (mask[Box(x, y, width or 1, height or 1).slices] for mask in (truth, predicted))
     present = histogram([truth], IGNORE) + histogram([predicted], IGNORE)
-    ignored = truth == IGNORE
     lesions: list[Lesion] = []
     false_regions = {}
     for label in sorted({*np.flatnonzero(present).tolist(), *(label for label, _ in boxes)} - {0}):
-        regions = _pieces(predicted == label)
+        regions, excused = _Pieces(predicted == label), truth == IGNORE
         if boxes:
-            hits = _centres_in_boxes(regions, [box for index, box in boxes if index == label])
+            own = [box for index, box in boxes if index == label]
+            hits = _centres_in_boxes(regions.centres() + np.array([x, y]), own)
         else:
-            hits = _regions_on_outlines(regions, _pieces(truth == label))
+            hits = _regions_on_outlines(regions, _Pieces(truth == label), SPECK * pixels)
+            excused |= truth == label  # A region on a speck finds nothing, but is not wrong.
         found = np.isin(np.arange(len(hits.areas)), hits.lesions)
-        lesions += map(Lesion, [label] * len(found), (hits.areas / truth.size).tolist(), found.tolist())
-        is_false = 2 * _areas_within(regions, ignored) <= regions.areas
+        lesions += map(Lesion, [label] * len(found), (hits.areas / pixels).tolist(), found.tolist())
+        is_false = 2 * regions.sums(regions.mask & excused) <= regions.areas
         is_false[hits.regions] = False
         false_regions[label] = int(is_false.sum())
     return LesionMatch(tuple(lesions), false_regions)
 
 
-def _pieces(mask: NDArray[np.bool_]) -> _Pieces:
-    _, ids, stats, centres = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=8)
-    return _Pieces(ids, stats[1:, cv2.CC_STAT_AREA], centres[1:] + 0.5)
-
-
-def _areas_within(pieces: _Pieces, where: NDArray[np.bool_]) -> NDArray[np.intp]:
-    return np.bincount(pieces.ids[where], minlength=len(pieces.areas) + 1)[1:]
-
-
-def _centres_in_boxes(regions: _Pieces, boxes: list[Box]) -> _Hits:
-    """A region marks the box that holds its centre of mass; of several, the one whose middle is nearest."""
+def _centres_in_boxes(centres: Floats, boxes: list[Box]) -> _Hits:
+    """A region marks the box that holds its centre; of several, the one whose middle is nearest."""
     corners, sizes = np.split(np.array(boxes, float).reshape(-1, 4), 2, axis=1)
-    offsets = np.abs(regions.centres[:, None] - (corners + sizes / 2))
+    offsets = np.abs(centres[:, None] - (corners + sizes / 2))
     inside = (offsets <= sizes / 2).all(axis=-1)
     marking = np.flatnonzero(inside.any(axis=1))
     distances = np.where(inside, np.linalg.norm(offsets, axis=-1), np.inf)[marking]
@@ -98,13 +108,11 @@ def _centres_in_boxes(regions: _Pieces, boxes: list[Box]) -> _Hits:
     return _Hits(sizes.prod(axis=1) * np.pi / 4, marking, nearest)
 
 
-def _regions_on_outlines(regions: _Pieces, lesions: _Pieces) -> _Hits:
-    is_lesion = lesions.areas >= min(SPECK * lesions.ids.size, lesions.areas.max(initial=0))
-    both = (regions.ids > 0) & (lesions.ids > 0)
-    count = max(len(lesions.areas), 1)
-    codes = (regions.ids[both] - 1).astype(np.intp) * count + (lesions.ids[both] - 1)
-    pairs, overlaps = np.unique(codes, return_counts=True)
-    region, lesion = np.divmod(pairs, count)
+def _regions_on_outlines(regions: _Pieces, lesions: _Pieces, speck_area: float) -> _Hits:
+    is_lesion = lesions.areas >= min(speck_area, lesions.areas.max(initial=0))
+    both = regions.mask & lesions.mask
+    pairs, overlaps = np.unique(regions.at(both) * lesions.count + lesions.at(both), return_counts=True)
+    region, lesion = np.divmod(pairs, lesions.count)
     marks = is_lesion[lesion] & (overlaps >= MIN_SHARE_ON_LESION * regions.areas[region])
     renumbered = np.cumsum(is_lesion) - 1
-    return _Hits(lesions.areas[is_lesion].astype(float), region[marks], renumbered[lesion[marks]])
+    return _Hits(lesions.areas[is_lesion], region[marks], renumbered[lesion[marks]])

@@ -19,7 +19,7 @@ from mucosa.evaluation.alignment import class_table, relabel, scoring_labels
 from mucosa.evaluation.confusion import confusion_matrix
 from mucosa.evaluation.lesions import LesionMatch, match_lesions
 from mucosa.evaluation.visualization import class_shares, whole_crop_share
-from mucosa.media.field_of_view import find_view
+from mucosa.media.capsule_view import find_capsule_view
 from mucosa.media.stills import read_image, read_mask
 from mucosa.runtime.segmenter import Segmenter
 
@@ -99,7 +99,7 @@ class Scorer:
         return (
             relabel(truth, self.dataset_labels, self.labels),
             relabel(predicted, self.predictor.labels, self.labels),
-            find_view(picture()) if self.labels.is_capsule else None,
+            find_capsule_view(picture()) if self.labels.is_capsule else None,
         )
 
     def _record(self, sample: Sample) -> Record | InputError:
@@ -107,7 +107,10 @@ class Scorer:
             truth, predicted, view = self.masks(sample)
         except InputError as problem:
             return problem.with_traceback(None)  # A traceback would keep the sample's pixels alive.
-        return score_masks(sample, truth, predicted, self.labels, view)
+        record = score_masks(sample, truth, predicted, self.labels, view)
+        if not (record.confusion.any() or sample.boxes or (truth == IGNORE).all()):
+            return InputError(sample.image, "its predicted mask leaves every annotated pixel uncounted (255)")
+        return record
 
 
 def score_model(

@@ -1,0 +1,128 @@
+"""`mucosa evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mucosa.cli import console
+
+if TYPE_CHECKING:
+    from mucosa.evaluation.detection import VideoEvaluation
+    from mucosa.evaluation.result import Evaluation
+    from mucosa.report.evaluation_tables import Table
+
+
+def command(
+    dataset: Annotated[
+        Path, typer.Argument(help="A dataset; or, for videos, a table of when each polyp is in view.")
+    ],
+    model: Annotated[
+        str | None, typer.Option(help="A bundled model's name, a run or a model folder.")
+    ] = None,
+    predictions: Annotated[
+        Path | None, typer.Option(help="A folder of masks named by sample id, or the output of `segment`.")
+    ] = None,
+    against: Annotated[
+        str | None, typer.Option(help="A second model or folder of masks, for a paired comparison.")
+    ] = None,
+    split: Annotated[
+        str | None,
+        typer.Option(help="test, val, train or all.  [default: test; out-of-fold for a cross-validated run]"),
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A column of samples.csv to break figures down by.  [default: all with few values]"
+        ),
+    ] = None,
+    labels: Annotated[
+        str,
+        typer.Option(
+            help="What 0, 1, 2... mean in saved masks, such as non-clean,clean.  [default: as in the dataset]"
+        ),
+    ] = "",
+    output: console.OptionalOutput = None,
+    min_confidence: Annotated[
+        float | None, typer.Option(help="Drop regions below this confidence.  [default: the model's own]")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Seeds the bootstrap.")] = 0,
+    device: console.Device = "auto",
+    threads: console.Threads = None,
+    as_json: console.Json = False,
+) -> None:
+    """Measure a model, or anyone's saved masks, against a dataset.
+
+    Given a table with the columns source, polyp, start_s and end_s instead, and the output of `segment` as
+    --predictions, measure its findings in videos.
+    """
+    from mucosa.jobs.evaluate import evaluate
+
+    console.run(
+        lambda progress: evaluate(
+            dataset,
+            output,
+            model=model,
+            predictions=predictions,
+            against=against,
+            split=split,
+            by=by or (),
+            labels=labels,
+            min_confidence=min_confidence,
+            seed=seed,
+            device=device,
+            threads=threads,
+            progress=progress,
+        ),
+        lambda result: _describe(result, output),
+        as_json,
+    )
+
+
+def _describe(result: "Evaluation | VideoEvaluation", output: Path | None) -> None:
+    from mucosa.evaluation.result import Evaluation
+    from mucosa.report.evaluation_tables import VIDEO_FIGURES, cell
+
+    metrics = result.metrics
+    if isinstance(result, Evaluation):
+        _describe_dataset(result)
+    else:
+        print(
+            f"Found {metrics['found']} of {metrics['polyps']} polyps in {metrics['minutes']:.1f} minutes.\n"
+        )
+        rows = [(title, cell(metrics, key)) for key, title in VIDEO_FIGURES.items()]
+        console.print_table(["Figure", "Value (95% interval)"], rows)
+    print()
+    for caveat in metrics["caveats"]:
+        print(f"Note: {caveat}")
+    print(f"Report: {output / 'report.html'}" if output else "Add -o FOLDER for the full report.")
+
+
+def _describe_dataset(result: "Evaluation") -> None:
+    from mucosa.report import evaluation_tables as tables
+
+    metrics, labels = result.metrics, result.labels
+    headline = tables.headline(metrics, labels)
+    averaged = "over pooled pixels" if labels.is_capsule else "means over the images that contain a lesion"
+    split = metrics["split"] + (", out-of-fold masks" if metrics["out_of_fold"] else "")
+    print(f"{metrics['model']} on {metrics['samples']:,} samples of {metrics['dataset']} ({split}).")
+    print(f"Dice and IoU are {averaged}.\n")
+    rows = [(title, tables.cell(metrics, key)) for key, title in headline.items()]
+    console.print_table(["Figure", "Value (95% interval)"], rows)
+    if len(labels) > 2:
+        print("\nMeans over the images that contain each class:", end="")
+        _print(tables.class_table(metrics))
+    for column, parts in metrics["by"].items():
+        _print(tables.subgroup_table(column, parts, headline))
+    if "against" in metrics:
+        _print(tables.comparison_table(metrics, labels), with_interval="Difference")
+
+
+def _print(table: "Table", with_interval: str | None = None) -> None:
+    shown = [column == with_interval for column in table.columns[1:]]
+    rows = (
+        [name, *(cell if is_shown else cell.text for cell, is_shown in zip(cells, shown, strict=True))]
+        for name, cells in table.rows
+    )
+    print()
+    console.print_table(table.columns, rows)

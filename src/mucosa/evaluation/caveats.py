@@ -1,0 +1,38 @@
+"""What a reader must know before trusting an evaluation's figures."""
+
+from collections.abc import Iterator, Sequence
+
+from mucosa.data.dataset import Dataset, Sample
+
+FEW_PATIENTS = 10
+
+
+def caveats(dataset: Dataset, samples: Sequence[Sample], *, out_of_fold: bool) -> Iterator[str]:
+    if unknown := sum(not sample.patient for sample in samples):
+        yield (
+            f"Patients are unknown for {unknown:,} of {len(samples):,} samples. If one patient gave several, "
+            "the intervals are too narrow, and that patient may be in the training split too."
+        )
+    if (groups := len({sample.group for sample in samples})) < FEW_PATIENTS:
+        yield f"With so few independent patients or pictures ({groups}), the intervals are a rough guide."
+    if not out_of_fold:
+        yield from _leaks(dataset, samples)
+    if boxed := sum(bool(sample.boxes) for sample in samples):
+        yield (
+            f"Boxes are the only truth for {boxed:,} of {len(samples):,} samples: "
+            "these count for lesion figures, and not for pixel figures."
+        )
+
+
+def _leaks(dataset: Dataset, samples: Sequence[Sample]) -> Iterator[str]:
+    splits = {sample.split for sample in samples}
+    trained = {sample.group for sample in dataset.split("train")}
+    if "train" in splits:
+        yield "These samples include the training split, which flatters any model that learned from it."
+    elif leaked := sum(sample.group in trained for sample in samples):
+        yield (
+            f"For {leaked:,} of {len(samples):,} samples, the same patient or a near-duplicate is in the "
+            "training split, which flatters any model that learned from it."
+        )
+    if splits == {"val"}:
+        yield "Training picks its checkpoint and threshold on this split; publish the test split's figures."
