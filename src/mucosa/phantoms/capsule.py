@@ -31,7 +31,7 @@ def capsule_study(frames: int = 120, seed: int = 0, size: int = 320) -> Iterator
         dark, floats = (np.interp(position, _COURSE[:, 0], _COURSE[:, k]) for k in (1, 2))
         if index % _GLIMPSE_EVERY == _GLIMPSE_EVERY // 2:
             dark += 0.25  # A glimpse down the lumen: darkness that passes.
-        dark, floats = np.clip([dark, floats] + rng.normal(0, 0.03, 2), 0, 1).tolist()
+        dark, floats = rng.normal((dark, floats), 0.03).clip(0, 1).tolist()
         yield capsule_frame(rng, dark, min(floats, 1 - dark), size)
 
 

@@ -1,0 +1,152 @@
+"""Which studies to score, what to call each, and where its small bowel lies."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mucosa.capsule.bounds import Bounds
+from mucosa.core.errors import InputError, InputErrors, MucosaError
+from mucosa.core.files import PathLike
+from mucosa.core.output import written_by
+from mucosa.core.tables import Row, Table, read_table
+from mucosa.media.kinds import MEDIA_SUFFIXES, Kind, kind_of
+from mucosa.media.sources import natural_key
+
+MAX_STUDIES = 10_000
+STUDIES_FOLDER = "studies"
+"""Where, in the output of several studies, each has a folder of its own."""
+
+
+@dataclass(frozen=True)
+class Planned:
+    name: str
+    """Unlike any other study's, even ignoring case, and fit to name a file."""
+    path: Path
+    bounds: Bounds
+    frame_rate: float | None
+
+
+def plan_studies(
+    inputs: PathLike | Iterable[PathLike],
+    *,
+    each: bool,
+    bounds: Bounds,
+    table: PathLike | None,
+    frame_rate: float | None = None,
+) -> list[Planned]:
+    """With `each`, every video and sub-folder of an input is a study. A `table` gives each its own bounds."""
+    if table is not None and not bounds.is_whole:
+        raise MucosaError("Give either a table of bounds, or --from and --to.")
+    given = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
+    paths = [member for path in given for member in _members(path)] if each else given
+    paths = list(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))  # noqa: PTH100 - links keep their names
+    if not 0 < len(paths) <= MAX_STUDIES:
+        raise MucosaError(f"Give from 1 to {MAX_STUDIES:,} studies, not {len(paths):,}.")
+    studies = [
+        Planned(name, path, bounds, frame_rate) for name, path in zip(_names(paths), paths, strict=True)
+    ]
+    return studies if table is None else _bounded(studies, Path(table))
+
+
+def _members(folder: Path) -> list[Path]:
+    """The videos and sub-folders that lie directly in `folder`, but for the system's and our results."""
+    if not folder.is_dir():
+        return [folder]
+    members = [
+        entry
+        for entry in sorted(folder.iterdir(), key=natural_key)
+        if not entry.name.startswith((".", "__", "$", "@")) and _is_study(entry)
+    ]
+    if not members:
+        raise InputError(folder, "holds no video or sub-folder of frames; to score it as one, drop --each")
+    return members
+
+
+def _is_study(entry: Path) -> bool:
+    if entry.is_dir():
+        return not any(entry.glob(f"{STUDIES_FOLDER}/*/.mucosa-*")) and written_by(entry) != "sample"
+    return entry.is_file() and kind_of(entry) in (Kind.VIDEO, Kind.DICOM_VIDEO)
+
+
+def _stem(path: Path) -> str:
+    return path.stem if path.suffix.lower() in MEDIA_SUFFIXES else path.name
+
+
+def _names(paths: list[Path]) -> list[str]:
+    """Where names clash, as in `a/frames` and `b/frames`, their folders go in front."""
+    names = [_stem(path) or "study" for path in paths]
+    for depth in range(1, 4):
+        uses = Counter(name.casefold() for name in names)
+        longer = ["_".join([*path.parts[1:-1][-depth:], _stem(path)]) for path in paths]
+        variety = Counter(name.casefold() for name in longer)
+        names = [
+            long if uses[name.casefold()] > 1 and variety[long.casefold()] == 1 else name
+            for name, long in zip(names, longer, strict=True)
+        ]
+    taken: set[str] = set()
+    for index, name in enumerate(names):
+        while names[index].casefold() in taken:
+            names[index] = f"{name}_{len(taken) + 1}" if names[index] == name else f"{names[index]}_"
+        taken.add(names[index].casefold())
+    return names
+
+
+def _bounded(studies: list[Planned], path: Path) -> list[Planned]:
+    """Every study needs its row: one scored whole by mistake would pass for a small bowel."""
+    table = read_table(path, ("study", "from", "to"))
+    rows: dict[str, list[Row]] = {}
+    for row in table.rows:
+        rows.setdefault(_key(row.cells["study"]), []).append(row)
+    bounded, problems = [], []
+    for study in studies:
+        matches = next((rows[key] for key in _spellings(study) if key in rows), [])
+        try:
+            bounded.append(_with_row(study, table, matches))
+        except InputError as error:
+            problems.append(error)
+    if problems:
+        raise problems[0] if len(problems) == 1 else InputErrors("The bounds cannot be used.", problems)
+    return bounded
+
+
+def _key(name: str) -> str:
+    """A spreadsheet drops the zeros from a study called 007."""
+    key = name.replace("\\", "/").removeprefix("./").strip("/").casefold()
+    return key.lstrip("0") if key.isdecimal() else key
+
+
+def _spellings(study: Planned) -> list[str]:
+    """The ways in which a table may name a study, most exact first."""
+    parts = study.path.as_posix().split("/")
+    return [_key(name) for name in [*("/".join(parts[i:]) for i in range(len(parts))), study.name]]
+
+
+def _with_row(study: Planned, table: Table, matches: list[Row]) -> Planned:
+    if not matches:
+        raise InputError(
+            table.path, f"no row for {study.name}; to score it whole, leave its from and to empty"
+        )
+    row, *others = matches
+    if others:
+        raise InputError(table.path, f"lines {row.line} and {others[0].line} both name {study.name}")
+    rate = next(
+        (table.number(row, name) for name in ("frame_rate", "frame rate") if row.cells.get(name)), None
+    )
+    start, end = _cell(table, row, "from"), _cell(table, row, "to")
+    try:
+        return replace(study, bounds=Bounds.parse(start, end), frame_rate=rate or study.frame_rate)
+    except MucosaError as error:
+        raise InputError(table.path, f"line {row.line}: {error}") from error
+
+
+def _cell(table: Table, row: Row, column: str) -> int | str:
+    """A frame number as a spreadsheet may have dressed it, or else the text."""
+    text = row.cells[column]
+    if not text or ":" in text or any(character.isalpha() or character == "_" for character in text):
+        return text
+    number = table.number(row, column)
+    if not number.is_integer():
+        raise InputError(table.path, f"line {row.line}: {column} is {text!r}, not a whole frame number")
+    return int(number)

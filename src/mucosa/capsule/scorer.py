@@ -1,0 +1,90 @@
+"""Running a cleanliness model over a recording, a frame on each core."""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from typing import TypeVar
+
+from mucosa import __version__
+from mucosa.capsule.recording import Recording, Slot
+from mucosa.capsule.shares import shares_of
+from mucosa.core.errors import InputError, MucosaError
+from mucosa.core.files import PathLike
+from mucosa.core.frame import Frame
+from mucosa.core.parallel import map_ahead
+from mucosa.core.segmentation import Segmentation
+from mucosa.media.capsule_view import StudyViews
+from mucosa.runtime.card import ONNX_FILE
+from mucosa.runtime.segmenter import Segmenter, load
+
+T = TypeVar("T")
+Record = tuple[int, int, float, float, float, float, float]
+"""One row of `frames.RECORD`."""
+
+
+def load_capsule_model(model: PathLike | Segmenter, device: str = "auto") -> Segmenter:
+    """One thread a frame: the scorer runs several frames side by side, which is faster."""
+    segmenter = load(model, device=device, threads=1)
+    if not segmenter.labels.is_capsule:
+        marked = ", ".join(segmenter.labels.names[1:])
+        raise MucosaError(
+            f"The model {segmenter.card.name} marks {marked}, not cleanliness. "
+            "A cleanliness model's first label is `clean`."
+        )
+    return segmenter
+
+
+@dataclass
+class Scorer:
+    recording: Recording
+    segmenter: Segmenter
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.threads is not None and self.threads < 1:
+            raise MucosaError(f"threads must be at least 1, not {self.threads}.")
+
+    @cached_property
+    def views(self) -> StudyViews:
+        return self.recording.views()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with anything that could change a score: the files, the bounds, the model or our code."""
+        recording = self.recording
+        digest = sha256((self.segmenter.folder / ONNX_FILE).read_bytes())
+        settings = [
+            __version__,
+            self.segmenter.card.model_dump(),
+            vars(recording.bounds),
+            recording.frame_rate,
+        ]
+        digest.update(json.dumps(settings).encode())
+        for source in recording.sources:
+            status = source.path.stat()
+            digest.update(ascii((source.name, status.st_size, status.st_mtime_ns, status.st_mode)).encode())
+        return digest.hexdigest()[:16]
+
+    def map(self, function: Callable[[Slot, Segmentation], T], slots: Iterable[Slot]) -> Iterator[T]:
+        """`function` of each frame's segmentation, in order. An unreadable frame is skipped, and named."""
+        views = self.views
+
+        def attempt(slot: Slot) -> T | InputError:
+            try:
+                rgb = slot.read()
+            except InputError as error:
+                return error
+            return function(slot, self.segmenter.segment(Frame(rgb), views.view_of(rgb)))
+
+        for outcome in map_ahead(attempt, slots, self.threads):
+            if isinstance(outcome, InputError):
+                self.recording.skip(outcome)
+            else:
+                yield outcome
+
+
+def record_of(slot: Slot, result: Segmentation) -> Record:
+    return slot.number, slot.file, math.nan if slot.time_s is None else slot.time_s, *shares_of(result)

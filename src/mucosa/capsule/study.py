@@ -1,0 +1,103 @@
+"""A scored capsule study."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from mucosa import __version__
+from mucosa.capsule import analysis
+from mucosa.capsule.analysis import Darkness, Section, Stage
+from mucosa.capsule.frames import FrameScores
+from mucosa.core.errors import InputError
+from mucosa.runtime.card import ModelCard
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    name: str
+    frames: FrameScores
+    model: ModelCard = field(repr=False)
+    is_bounded: bool = False
+    is_timed: bool = False
+    """Whether the user gave times. A video's own clock is its playback's, and rarely the capsule's."""
+    parts: int = 1
+    """How many videos and folders were joined."""
+    skipped: list[InputError] = field(default_factory=list)
+    output: Path | None = None
+    fingerprint: str | None = None
+
+    @property
+    def score(self) -> float:
+        """The visualization scale: the mean clean share of the field of view, from 0 to 1."""
+        return self.overall.clean
+
+    @property
+    def band(self) -> str:
+        return analysis.band(self.score)
+
+    @property
+    def paper_score(self) -> float:
+        """Ju et al.'s own figure: of the whole crop, with its black corners counted as clean."""
+        return float(self.frames.records["whole_crop"].mean())
+
+    @property
+    def lit_score(self) -> float | None:
+        """The clean share of the lit area alone, which speaks of the preparation and not of the light."""
+        dark = self.overall.dark
+        return None if dark is None else analysis.clean_of_lit(self.score, dark)
+
+    @property
+    def scope(self) -> str:
+        return "small bowel" if self.is_bounded else "whole recording"
+
+    @cached_property
+    def overall(self) -> Section:
+        return Section.of(self.frames)
+
+    @cached_property
+    def thirds(self) -> list[Section]:
+        return analysis.thirds(self.frames)
+
+    @cached_property
+    def stages(self) -> list[Stage]:
+        return analysis.stages(self.frames)
+
+    @cached_property
+    def poor_stretches(self) -> list[Section]:
+        return analysis.poor_stretches(self.frames)
+
+    @cached_property
+    def darkness(self) -> Darkness | None:
+        return analysis.darkness(self.frames)
+
+    @property
+    def shown_frames(self) -> list[int]:
+        """The frames that stand for the stages and the poorly seen stretches."""
+        samples = {stage.sample_frame for stage in self.stages if stage.sample_frame is not None}
+        return sorted(samples | {stretch.typical_frame for stretch in self.poor_stretches})
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format_version": 1,
+            "study": self.name,
+            "score": self.score,
+            "band": self.band,
+            "frames": len(self.frames),
+            "scope": self.scope,
+            "first": self.overall.first,
+            "last": self.overall.last,
+            "dark": self.overall.dark,
+            "floats": self.overall.floats,
+            "lit_score": self.lit_score,
+            "paper_score": self.paper_score,
+            "thirds": list(map(asdict, self.thirds)),
+            "stages": list(map(asdict, self.stages)),
+            "poor_stretches": list(map(asdict, self.poor_stretches)),
+            "darkness": self.darkness and asdict(self.darkness),
+            "parts": self.parts,
+            "skipped": [problem.to_json() for problem in self.skipped],
+            "model": {"name": self.model.name, "labels": self.model.labels, "limits": self.model.limits},
+            "mucosa_version": __version__,
+            "fingerprint": self.fingerprint,
+        }

@@ -1,0 +1,97 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mucosa.cli import console
+
+if TYPE_CHECKING:
+    from mucosa.capsule.cohort import Cohort
+    from mucosa.capsule.study import Study
+
+Studies = Annotated[
+    list[Path], typer.Argument(metavar="STUDY...", help="Each a folder of frames, a video or a DICOM file.")
+]
+Start = Annotated[
+    str | None,
+    typer.Option(
+        "--from",
+        metavar="FRAME",
+        help="The small bowel's first frame: its number from 0, its file name, or H:MM:SS.",
+    ),
+]
+End = Annotated[str | None, typer.Option("--to", metavar="FRAME", help="Its last frame, which is included.")]
+BoundsTable = Annotated[
+    Path | None, typer.Option(metavar="CSV", help="Each study's bounds, in the columns study, from and to.")
+]
+Each = Annotated[bool, typer.Option("--each", help="Take each video and sub-folder of STUDY as a study.")]
+
+
+def command(
+    studies: Studies,
+    output: console.OptionalOutput = None,
+    model: console.Model = "capsule",
+    start: Start = None,
+    end: End = None,
+    bounds: BoundsTable = None,
+    frame_rate: Annotated[
+        float | None, typer.Option(help="Frames captured a second. The report then speaks in times.")
+    ] = None,
+    each: Each = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers share the studies.")
+    ] = None,
+    device: console.Device = "auto",
+    threads: console.Threads = None,
+    as_json: console.Json = False,
+) -> None:
+    """Score how much of the mucosa a capsule study shows.
+
+    Several studies give one table. Run an interrupted command again, and it resumes.
+    """
+    from mucosa.jobs.score import score
+
+    console.run(
+        lambda progress: score(
+            studies[0] if len(studies) == 1 else studies,
+            output,
+            model=model,
+            start=start,
+            end=end,
+            bounds=bounds,
+            frame_rate=frame_rate,
+            each=each,
+            scheduler=scheduler,
+            device=device,
+            threads=threads,
+            progress=progress,
+        ),
+        describe,
+        as_json,
+    )
+
+
+def describe(result: "Study | Cohort") -> None:
+    from mucosa.capsule.study import Study
+
+    if isinstance(result, Study):
+        _describe_study(result)
+    else:
+        rows = [
+            (s["study"], f"{s['score']:.3f}", s["band"], f"{s['frames']:,}", s["scope"])
+            for s in result.studies
+        ]
+        console.print_table(("study", "score", "band", "frames", "scope"), rows)
+    if result.output:
+        print(f"Report: {result.output / 'report.html'}")
+
+
+def _describe_study(study: "Study") -> None:
+    whole = study.overall
+    print(f"{study.name}: {study.scope}, frames {whole.first:,} to {whole.last:,} ({whole.frames:,} scored)")
+    print(f"Visualization scale {study.score:.3f} ({study.band})")
+    if whole.dark is not None:
+        print(f"Dark {whole.dark:.1%}, floats and bubbles {whole.floats:.1%}")
+    print(f"Ju et al.'s figure, with the corners counted as clean: {study.paper_score:.3f}")
+    if study.parts > 1:
+        print(f"It joins {study.parts} videos or folders. If they are separate studies, add --each.")
