@@ -120,6 +120,8 @@ def test_the_best_frame_is_the_confident_one():
     [
         ("dark", STILL // 10),
         ("blurred", BLURRED),
+        ("blurred", cv2.putText(BLURRED.copy(), "DOE, JANE", (2, 234), 0, 0.4, (255, 255, 255))),
+        ("outside", cv2.line(np.full_like(STILL, (40, 110, 190)), (0, 60), (240, 150), (10, 50, 90), 3)),
         ("outside", np.repeat(STILL[..., :1], 3, axis=2)),
         (
             "outside",

@@ -11,7 +11,7 @@ from mucosa.core.progress import Progress, no_progress
 from mucosa.core.segmentation import Segmentation
 from mucosa.jobs.segment_files import Options
 from mucosa.jobs.segment_recorder import NOTHING_DONE, Recorder, recording
-from mucosa.media.sources import Source, find_sources
+from mucosa.media.sources import Source, find_sources, natural_key
 from mucosa.polyps.summary import Summary
 from mucosa.polyps.tracker import Tracker
 from mucosa.runtime.segmenter import Segmenter, load
@@ -52,6 +52,7 @@ def segment(
         recorder.add_stills(_segment_stills(stills, segmenter, recorder.summary.skipped), advance)
         for video in videos:
             _record_video(video, segmenter, recorder, advance)
+        recorder.summary.skipped.sort(key=lambda problem: natural_key(problem.source))
     progress("Segmenting", total, total)
     return recorder.summary
 

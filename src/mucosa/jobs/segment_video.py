@@ -71,8 +71,11 @@ class VideoRecorder(ExitStack):
         self.video.overlay = f"{self.video.stem}.overlay.mp4"
         writer = self.enter_context(VideoWriter(self._files.path(self.video.overlay)))
         thread = self.enter_context(ThreadPoolExecutor(1))
-        keep_border = self._files.options.keep_border
-        return partial(thread.submit, lambda frame: writer.write(frame.overlay(keep_border), frame.time_s))
+
+        def encode(tracked: Tracked) -> None:
+            writer.write(tracked.overlay(self._files.options.keep_border), tracked.time_s)
+
+        return partial(thread.submit, encode)
 
     def _write_best_frame(self, finding: Finding) -> None:
         tracked = self._best.pop(finding)

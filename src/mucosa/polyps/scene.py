@@ -16,12 +16,13 @@ _SIDE = 128
 _MOTION_SIDE = 64
 _LIT = 40
 
-# Each lies beyond the worst training image: to hide a real frame costs more than to pass a bad one.
+# Set at the extremes of the training images: to hide a real frame costs more than to pass a bad one.
 MIN_LIT_SHARE = 0.1
 MIN_SHARPNESS = 0.1
 MAX_GREY_SHARE = 0.6
-MAX_CLUTTER = 0.7
+MAX_CLUTTER = 0.6
 MAX_CLUTTER_IF_NOT_RED = 0.4
+MIN_DETAIL_IF_BLUE = 0.07
 
 
 class Scene:
@@ -32,10 +33,8 @@ class Scene:
         sampled = cv2.resize(rgb[view.box.slices], (2 * _SIDE, 2 * _SIDE), interpolation=cv2.INTER_LINEAR)
         self._rgb = cv2.resize(sampled, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
         self._grey = cv2.cvtColor(self._rgb, cv2.COLOR_RGB2GRAY)
-        # The view's own edge is sharp in every frame, so it must not count.
-        self._inside = (
-            cv2.erode(view.mask_of(view.box, (_SIDE, _SIDE)), np.ones((9, 9), np.uint8), borderValue=0) > 0
-        )
+        # The view's edge, and text that runs over its corners, are sharp in every frame: they must not count.
+        self._inside = (view.mask_of(view.box, (_SIDE, _SIDE)) & _middle()) > 0
 
     @cached_property
     def fault(self) -> Fault | None:
@@ -54,13 +53,21 @@ class Scene:
         """The strength of the sharpest edges, relative to the brightness."""
         return self._edge_strength(0.995)
 
+    @property
+    def detail(self) -> float:
+        """The strength of ordinary texture, which a few glints do not raise."""
+        return self._edge_strength(0.8)
+
     def _looks_like_a_room(self, hue: Pixels, saturation: Pixels, value: Pixels) -> bool:
-        """Grey, or cluttered with edges. Hue alone cannot tell: NBI and dyes make mucosa green or blue."""
+        """Grey, a plain drape, or clutter. Hue alone cannot tell: NBI and dyes turn mucosa green or blue."""
         is_grey = saturation < 30
         if np.mean(is_grey & (value < 245)) > MAX_GREY_SHARE:
             return True
+        is_drape_colour = np.mean((hue >= 60) & (hue <= 130) & (saturation > 80)) > 0.6
+        if is_drape_colour and self.detail < MIN_DETAIL_IF_BLUE:
+            return True
         is_reddish = np.mean(~is_grey & ((hue <= 35) | (hue >= 140))) > 0.7
-        return self._edge_strength(0.8) > (MAX_CLUTTER if is_reddish else MAX_CLUTTER_IF_NOT_RED)
+        return self.detail > (MAX_CLUTTER if is_reddish else MAX_CLUTTER_IF_NOT_RED)
 
     def _edge_strength(self, quantile: float) -> float:
         if not self._edges.size:
@@ -85,6 +92,13 @@ class Scene:
     def _texture(self) -> NDArray[np.float32]:
         small = cv2.resize(self._grey, (_MOTION_SIDE, _MOTION_SIDE), interpolation=cv2.INTER_AREA)
         return (small.astype(np.float32) - np.float32(small.mean())) * _window()
+
+
+@cache
+def _middle() -> Pixels:
+    return cv2.circle(
+        np.zeros((_SIDE, _SIDE), np.uint8), (_SIDE // 2,) * 2, round(0.44 * _SIDE), 1, cv2.FILLED
+    )
 
 
 @cache

@@ -191,4 +191,4 @@ def _is_convincing(track: Track) -> bool:
 def _merit(region: Region, result: Segmentation, scene: Scene) -> float:
     """The best frame is confident and sharp, and shows the lesion large without filling the view."""
     share = region.area / (result.view.box.width * result.view.box.height)
-    return region.confidence**2 * min(share, 0.1) ** 0.25 * min(scene.sharpness, 0.6) ** 0.5
+    return region.confidence**2 * min(share, 0.1) ** 0.25 * (scene.detail + 0.01) ** 0.5
