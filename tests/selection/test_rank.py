@@ -34,10 +34,10 @@ def finals(ranking):
 
 def make_sweep(folder, candidates):
     """A sweep's records, from each candidate's rate, scores for each patient, and test score."""
-    terms = Terms(dataset="", recipe={}, samples=1, minutes=None, seed=0)
+    terms = Terms(dataset="", budget={}, seed=0)
     sweep = SweepFolder(folder, SweepInfo(labels=["background", "polyp"], terms=terms))
     for name, (fps, scores, test) in candidates.items():
-        member = Member(name=name, folder=name, architecture="unet", encoder="any", fps=fps)
+        member = Member(name=name, folder=name, recipe={}, fps=fps)
         sweep.info.members.append(member)
         rows = {key: [[score] for score in scores] for key in QUALITY} | {"images": [[1]] * len(scores)}
         measurement = Measurement(

@@ -29,8 +29,7 @@ class Member(BaseModel):
 
     name: str
     folder: str = Field(pattern=r"^[a-z0-9][a-z0-9._-]*$")
-    architecture: str
-    encoder: str
+    recipe: dict[str, Any]
     failure: str | None = None
     fps: float | None = None
 
@@ -40,9 +39,7 @@ class Terms(BaseModel):
 
     dataset: str
     """A digest of the samples and their splits."""
-    recipe: dict[str, Any]
-    samples: int | None
-    minutes: float | None
+    budget: dict[str, float | None]
     seed: int
 
 
@@ -80,8 +77,12 @@ class SweepFolder:
     def measurement_path(self, member: Member) -> Path:
         return self.path / MEASUREMENTS / f"{member.folder}.json"
 
-    def measured(self) -> list[Member]:
+    def trained(self) -> list[Member]:
         return [member for member in self.info.members if self.measurement_path(member).is_file()]
+
+    def measured(self) -> list[Member]:
+        """The trained candidates, less any whose model failed when it was timed."""
+        return [member for member in self.trained() if member.failure is None]
 
     def rows(self) -> list[dict[str, Any]]:
         return [self._row(member) for member in self.measured()]
@@ -104,7 +105,7 @@ class SweepFolder:
             raise InputError(self.path, "no candidate has finished; run `mucosa sweep` again")
         if any(member.fps is None for member in measured):
             raise InputError(
-                self.path, "speeds are not measured yet; run `mucosa sweep` again, without --stage"
+                self.path, "speeds are not measured yet; run `mucosa sweep` again with --stage speed"
             )
         return self.path / TABLE_FILE
 
@@ -154,11 +155,14 @@ class SweepFolder:
         }
 
 
+def open_sweep(folder: Path) -> SweepFolder:
+    if not (folder / SWEEP_FILE).is_file():
+        raise InputError(folder, f"not a sweep (no {SWEEP_FILE}); make one with `mucosa sweep`")
+    return SweepFolder(folder, read_stored(SweepInfo, folder / SWEEP_FILE))
+
+
 def find_sweep(path: Path) -> SweepFolder | None:
     """The sweep that `path` is, or whose own table it is. None for any other file."""
-    folder = path.parent if path.name in (TABLE_FILE, SWEEP_FILE) else path
-    if (folder / SWEEP_FILE).is_file():
-        return SweepFolder(folder, read_stored(SweepInfo, folder / SWEEP_FILE))
-    if path.is_dir():
-        raise InputError(path, f"not a sweep (no {SWEEP_FILE}); give a sweep or a table")
-    return None
+    if path.name in (TABLE_FILE, SWEEP_FILE) and path.with_name(SWEEP_FILE).is_file():
+        return open_sweep(path.parent)
+    return open_sweep(path) if path.is_dir() else None

@@ -40,5 +40,4 @@ def _build_with_smp(spec: NetworkSpec, classes: int, encoder_weights: Path | Non
     options = timm_options(spec, encoder_weights)
     # smp reads False as "pretrained" too; only None starts from random weights.
     pretrained = options.pop("pretrained") or None
-    model = create_model(spec.architecture, f"tu-{spec.encoder}", pretrained, classes=classes, **options)
-    return model
+    return create_model(spec.architecture, f"tu-{spec.encoder}", pretrained, classes=classes, **options)
