@@ -20,6 +20,7 @@ _MOST_SPILL = 0.1
 _SMALLEST_SIDE = 0.55
 _LEAST_RADIUS = 256 / 576
 """Where nothing shows, assume the largest disc that leaves out a PillCam export's text."""
+_LARGER_THAN_TEXT = 0.03
 _SAME_VIEW = 0.96
 
 
@@ -40,7 +41,7 @@ class StudyViews:
         self._dim_light: dict[tuple[int, int], Pixels] = {}
 
     def observe(self, rgb: Pixels) -> None:
-        shape, lit = (rgb.shape[0], rgb.shape[1]), lit_area(rgb)
+        shape, lit = (rgb.shape[0], rgb.shape[1]), _lit_tissue(rgb)
         rim = _clear_rim(rgb, lit)
         if rim is None:
             self._dim_light[shape] = lit | self._dim_light.get(shape, lit)
@@ -63,7 +64,7 @@ class StudyViews:
                 if shown >= _CLEAR_RIM:
                     return layout.rim.view
                 possible.append(layout.rim.view)
-        lit = lit_area(rgb)
+        lit = _lit_tissue(rgb)
         if rim := _clear_rim(rgb, lit):
             return rim.view
         return possible[0] if possible else _guess(lit | self._dim_light.get(shape, lit), shape)
@@ -79,6 +80,11 @@ class _Layout:
     def add(self, rim: Rim) -> None:
         self.seen = sorted([*self.seen, rim], key=lambda each: cv2.contourArea(each.view.outline))
         self.rim = self.seen[len(self.seen) // 2]
+
+
+def _lit_tissue(rgb: Pixels) -> Pixels:
+    lit = lit_area(rgb)
+    return lit if cv2.countNonZero(lit) >= _LARGER_THAN_TEXT * lit.size else np.zeros_like(lit)
 
 
 def _clear_rim(rgb: Pixels, lit: Pixels) -> Rim | None:
