@@ -57,7 +57,7 @@ class CocoWriter(ExitStack):
         self._path, self._labels = Path(path), labels
         self._images: list[dict[str, Any]] = []
         self._annotations = 0
-        # Class 0 is listed where it has a name of its own, so that it comes back. CVAT reads id 0 as no label.
+        # `clean` is listed so that it comes back as class 0. Ids start at 1: CVAT reads 0 as no label.
         listed = range(0 if labels.is_capsule else 1, len(labels))
         self._category_ids = {value: number for number, value in enumerate(listed, 1)}
 

@@ -139,7 +139,7 @@ class Importer:
 
 
 def _one_for_each_picture(sources: list[Source]) -> dict[Path, tuple[Source, Item]]:
-    """Where sources overlap the later one wins, but a bare picture never beats an annotation, even a bad one."""
+    """Where sources overlap the later wins, but a bare picture never beats an annotation, even a bad one."""
     jobs: dict[Path, tuple[Source, Item]] = {}
     annotated: set[Path] = set()
     for source in sources:

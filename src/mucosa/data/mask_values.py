@@ -45,6 +45,11 @@ class MaskValues:
         self._is_binary = len(inks) < 2 or is_one_or_white
         self._has_indices = any(ink.value is not None and ink.value <= LARGEST_INDEX for ink in inks)
 
+    @property
+    def ignores_white(self) -> bool:
+        """Whether grey masks have 255 beside class indices, so that it means "not counted"."""
+        return self._has_indices and not self._is_binary and any(ink.value == IGNORE for ink in self._same)
+
     def name(self, ink: Ink, legend: Legend | None) -> str:
         """Raises `ValueError` for an ink that a given map or list lacks."""
         colours = self._colours or (legend.by_colour if legend else {})
@@ -55,7 +60,7 @@ class MaskValues:
         ink = self._same[ink]
         if ink.value is None and ink.colour == _VOC_BORDER:
             return IGNORED
-        if ink.value == IGNORE and self._has_indices and not self._is_binary:
+        if ink.value == IGNORE and self.ignores_white:
             return IGNORED
         if ink.value != 0 and colours and (self._colours or ink.value not in names):
             raise ValueError(

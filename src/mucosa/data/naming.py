@@ -9,6 +9,7 @@ from mucosa.data.formats.item import Ink, Legend
 from mucosa.data.formats.tree import grouped
 from mucosa.data.mask_values import BACKGROUND, MaskValues, is_background, is_ignored, is_leftover
 from mucosa.data.record import Record
+from mucosa.media.sources import natural_key
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class Namer:
                     self._names[record] = self._named(record, values)
                 except ValueError as error:
                     self.problems.append(InputError(record.annotation or record.origin, str(error)))
+            if values.ignores_white and not naming.colours.by_colour:
+                self.notes.append(
+                    f"The masks of {source} hold class indices, so 255 was taken as not counted."
+                )
             if unnamed := [name for name in sorted(values.unnamed) if naming.renamed(name) == name]:
                 self.notes.append(
                     f"Nothing names {', '.join(unnamed)} in {source}: use --labels, --colour or --rename."
@@ -83,8 +88,11 @@ class Namer:
             [name for name in self._earlier.names if label_key(name) not in dropped] if self._earlier else []
         )
         stated = map(self._naming.renamed, [*kept, *declared, *self._naming.colours.by_colour.values()])
-        names = [*stated, *sorted(used, key=lambda name: (label_key(name), name))]
-        return _completed(_label_set(_distinct(names)), self._earlier)
+        names = [*stated, *sorted(used, key=lambda name: (natural_key(label_key(name)), name))]
+        labels = _completed(_label_set(_distinct(names)))
+        if self._earlier and not self._naming.rename:
+            _refuse_another_task(self._earlier, labels)
+        return labels
 
 
 def _given_labels(labels: Sequence[str], records: list[Record]) -> list[str]:
@@ -96,7 +104,9 @@ def _given_labels(labels: Sequence[str], records: list[Record]) -> list[str]:
     is_numbered = bool(meanings) and all(isinstance(each, Ink) for each in meanings)
     fits = len(names) > 1 and not any(isinstance(each, Ink) and each.value == len(names) for each in meanings)
     if is_numbered and fits:
-        raise MucosaError(f"Is {names[0]!r} the masks' value 0? Start --labels with background or clean.")
+        raise MucosaError(
+            f"Is {names[0]!r} the masks' value 0? Start --labels with class 0, called background or clean."
+        )
     return [BACKGROUND, *names]
 
 
@@ -116,19 +126,23 @@ def _label_set(names: list[str]) -> LabelSet:
     return LabelSet((first, *rest))
 
 
-def _completed(labels: LabelSet, earlier: LabelSet | None) -> LabelSet:
+def _completed(labels: LabelSet) -> LabelSet:
     """A few frames need not show every class of a standard task, nor spell them as we do."""
     keys = {label_key(name) for name in labels.names[1:]}
     for standard in (POLYP, CAPSULE, CAPSULE_TWO_CLASS):
         if keys <= set(map(label_key, standard.names)) and (standard.is_capsule or not labels.is_capsule):
-            labels = standard
-            break
-    if earlier and earlier.is_capsule != labels.is_capsule:
-        raise MucosaError(
-            f"A dataset of {', '.join(earlier.names)} cannot take {', '.join(labels.names)}: cleanliness and "
-            "lesions are different tasks. Import into a new folder, or say what you mean with --labels."
-        )
+            return standard
     return labels
+
+
+def _refuse_another_task(earlier: LabelSet, labels: LabelSet) -> None:
+    """Cleanliness classes divide up the view, so one more would change what the earlier masks mean."""
+    added = [name for name in labels.names if label_key(name) not in map(label_key, earlier.names)]
+    if added and (earlier.is_capsule or labels.is_capsule):
+        raise MucosaError(
+            f"A dataset of {', '.join(earlier.names)} cannot take {', '.join(added)}. "
+            "Keep different tasks in different datasets, or say what you mean with --labels or --rename."
+        )
 
 
 def _index(labels: LabelSet, name: str) -> int:

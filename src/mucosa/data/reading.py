@@ -23,7 +23,6 @@ from mucosa.data.summary import examples
 from mucosa.media.kinds import MEDIA_SUFFIXES
 from mucosa.media.stills import IMAGE_SUFFIXES, open_image, read_image, write_mask
 
-_PALETTE = LabelSet(tuple(map(str, range(255))))
 _RECOMPRESSION = 3
 """The mean difference in grey levels that saving a JPEG again can make."""
 
@@ -83,7 +82,7 @@ def read_record(source: Source, item: Item, rule: PatientRule, scratch: Path) ->
     rgb, extracted = _picture(item, scratch)
     truth = item.draw((rgb.shape[0], rgb.shape[1]))
     mask = scratch / f"{uuid4().hex}.png"
-    write_mask(mask, truth.mask, _PALETTE)
+    write_mask(mask, truth.mask, LabelSet(tuple(map(str, range(max([1, *truth.meanings]) + 1)))))
     counts = cv2.calcHist([truth.mask], [0], None, [256], [0, 256]).ravel()
     return Record(
         source=source.name,

@@ -108,7 +108,7 @@ def _about_truth(records: list[Record], labels: LabelSet) -> list[str]:
     for source, new in grouped((record for record in records if record.is_new), lambda r: r.source).items():
         if taken := sum(record.format == NEGATIVES for record in new):
             warnings.append(
-                f"Pictures without annotations in {source} ({taken:,}) were taken as NEGATIVES, that is as all "
+                f"Pictures without annotations in {source} ({taken:,}) were taken as NEGATIVES: all "
                 f"{labels.names[0]}. If they are merely not annotated yet, import them with --unlabelled."
             )
         painted = [record.painted for record in new if record.format == "masks"]

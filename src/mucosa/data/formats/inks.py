@@ -103,13 +103,19 @@ def _opaque(image: Image.Image) -> Pixels:
 
 def _are_exact(pixels: Pixels, values: list[Any]) -> bool:
     """Whether each value is meant, or some only smooth an edge or are left from an earlier JPEG."""
-    if pixels.ndim == 2:
-        if len(values) <= 2 or all(value <= LARGEST_INDEX or value == IGNORE for value in values):
-            return True
-    elif len(values) <= 8:
-        return True
     square = np.ones((2, 2), np.uint8)
-    return all(cv2.erode(cv2.inRange(pixels, value, value), square).any() for value in values)
+
+    def is_solid(value: Any) -> bool:
+        return bool(cv2.erode(cv2.inRange(pixels, value, value), square, borderValue=0).any())
+
+    if pixels.ndim == 3:
+        return len(values) <= 8 or all(map(is_solid, values))
+    shades = [value for value in values if value > LARGEST_INDEX]
+    if len(values) <= 2 or not shades:
+        return True
+    if shades == [IGNORE]:  # A few stray pixels must not turn a white lesion into "not counted".
+        return any(is_solid(value) for value in values if 0 < value < IGNORE)
+    return bool((np.diff(shades) > 4).all()) and all(map(is_solid, values))
 
 
 def _denoised(pixels: Pixels, path: Path) -> Truth:
@@ -117,6 +123,8 @@ def _denoised(pixels: Pixels, path: Path) -> Truth:
     if 0 < pixels.max() < TOLERANCE:
         raise InputError(path, "its values are too close together to survive JPEG; save masks as PNG")
     plateaus = _plateaus(pixels)
+    if pixels.ndim == 3:
+        plateaus = _with_small_patches(pixels, plateaus)
     if len(plateaus) < 2:  # A speck of a lesion has no even area.
         flat = pixels.reshape(pixels.shape[0] * pixels.shape[1], -1)
         brightness = flat.sum(axis=1)
@@ -150,6 +158,22 @@ def _plateaus(pixels: Pixels) -> list[NDArray[np.int_]]:
         plateaus.append(colours[counts.argmax()])
         counts[np.abs(colours - plateaus[-1]).max(axis=1) <= TOLERANCE] = 0
     return plateaus
+
+
+def _with_small_patches(rgb: Pixels, plateaus: list[NDArray[np.int_]]) -> list[NDArray[np.int_]]:
+    """JPEG leaves no even area in a small coloured patch. It is still thicker than a blurred edge."""
+    colours = list(plateaus)
+    strange = np.ones(rgb.shape[:2], np.uint8)
+    for number in range(_MOST_PLATEAUS + 1):
+        if number == len(colours):
+            depth = cv2.distanceTransform(strange, cv2.DIST_C, 3)
+            if depth.max() < 3:
+                break
+            y, x = np.unravel_index(depth.argmax(), depth.shape)
+            patch = rgb[max(0, y - 2) : y + 3, max(0, x - 2) : x + 3]
+            colours.append(np.median(patch, axis=(0, 1)).astype(int))
+        strange &= ~cv2.inRange(rgb, colours[number] - 2.0 * TOLERANCE, colours[number] + 2.0 * TOLERANCE)
+    return colours
 
 
 def _nearest(pixels: Pixels, colours: NDArray[np.int_], is_exact: bool) -> Truth:

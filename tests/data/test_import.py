@@ -1,0 +1,240 @@
+"""The command as a whole: negatives, errors, limits, and importing again."""
+
+import errno
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from annotated import Imported, disc, labelme, picture, save, shape, snapshot, square, with_masks, write
+from PIL import Image
+
+from mucosa import MucosaError
+from mucosa.data import store
+from mucosa.data.dataset import open_dataset
+from mucosa.data.formats.canvas import MAX_POINTS
+
+
+def plain(folder, names):
+    for name in names:
+        save(folder / f"{name}.png", picture(name))
+    return folder
+
+
+def test_sources_merge_into_the_documented_layout(cli, tmp_path):
+    sources = [with_masks(tmp_path / "one", "a"), labelme(tmp_path / "two", "b", [shape("Polyp")]).parent]
+    sources.append(plain(tmp_path / "three", "c"))
+    before = [snapshot(source) for source in sources]
+    result = cli("import", *sources, "-o", tmp_path / "out", "--json")
+    assert (result.exit_code, result.json["samples"], result.json["labels"]) == (
+        0,
+        3,
+        ["background", "polyp"],
+    )
+    header, first, *_ = (tmp_path / "out/samples.csv").read_text().splitlines()
+    assert header.startswith("id,patient,split,image,mask,source")
+    assert first.split(",")[3:6] == ["../one/images/a.png", "masks/a.png", "one"]
+    assert [snapshot(source) for source in sources] == before
+    assert "three (1) were taken as NEGATIVES" in cli("import", *sources, "-o", tmp_path / "out").stdout
+
+
+def test_every_bad_file_is_named_at_once(cli, tmp_path):
+    source = with_masks(tmp_path / "set", ["good", "bare", "orphan", "small", "cut", "empty", "twice"])
+    (source / "masks/bare.png").unlink()
+    (source / "images/orphan.png").unlink()
+    save(source / "masks/small.png", disc()[:20])
+    (source / "images/cut.png").write_bytes((source / "images/cut.png").read_bytes()[:200])
+    write(source / "masks/empty.png", "")
+    save(source / "images/twice.jpg", picture(0))
+    write(labelme(source / "more", "broken", []), '{"shapes": [')
+    labelme(source / "more", "resized", [], imageWidth=640)
+    labelme(source / "more", "gone", []).with_suffix(".png").unlink()
+    result = cli("import", source, "-o", tmp_path / "out", "--json")
+    reasons = {Path(each["source"]).stem: each["reason"] for each in result.json["skipped"]}
+    expected = {
+        "bare": "no mask", "orphan": "without a picture", "small": "size mismatch", "cut": "cut off",
+        "empty": "empty", "twice": "cannot tell", "broken": "not valid JSON", "resized": "size mismatch",
+        "gone": "missing",
+    }  # fmt: skip
+    assert (result.exit_code, result.json["samples"], len(result.json["skipped"])) == (1, 1, len(expected))
+    assert all(cause in reasons[name] for name, cause in expected.items())
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["--rename", "x"], ["--colour", "blurple=x"], ["--patient-pattern", "("]]
+)
+def test_nothing_done_leaves_nothing(cli, tmp_path, options):
+    result = cli("import", tmp_path / "absent", "-o", tmp_path / "out", *options)
+    assert result.exit_code == 2 and result.stderr.count("Error:") == 1
+    assert not (tmp_path / "out").exists()
+
+
+def test_doubtful_folders_are_not_taken_as_negatives(tmp_path):
+    source = with_masks(tmp_path / "set", "a")
+    with pytest.raises(MucosaError, match="import their parent"):
+        Imported(source / "images")
+    with pytest.raises(MucosaError, match="seems to hold masks"):
+        Imported(source / "masks")
+    write(plain(tmp_path / "via", "b") / "regions.json", {"b.png": {"regions": []}})
+    with pytest.raises(MucosaError, match="--negatives"):
+        Imported(tmp_path / "via")
+    assert not Imported(source, negatives=tmp_path / "via").mask("b").any()
+
+
+def test_a_folder_called_negatives_within_a_source(tmp_path):
+    plain(with_masks(tmp_path / "set", "a") / "Normal", "b")
+    result = Imported(tmp_path / "set")
+    assert not result.skipped and not result.mask("b").any()
+
+
+def test_unlabelled_pictures_are_not_counted_and_only_train(tmp_path):
+    source = plain(labelme(tmp_path / "set", "a", [shape()]).parent, range(12))
+    result = Imported(source, unlabelled=source)
+    assert not result.skipped and np.array_equal(result.mask("a"), square())
+    assert all((result.mask(str(n)) == 255).all() and result.splits[str(n)] == "train" for n in range(12))
+
+
+def test_limits(tmp_path):
+    source = tmp_path / "set"
+    labelme(source, "good", [])
+    labelme(source, "points", [shape(points=[[1, 1]] * (MAX_POINTS + 1))])
+    labelme(source, "far", [shape(points=[[1, 1], [1e300, 5]], kind="circle")])
+    labelme(source, "scribble", [shape(points=[[1, 0], [9, 47]] * 25_000)])
+    write(labelme(source, "deep", []), "[" * 100_000)
+    save(labelme(source, "pixels", []).with_suffix(".png"), Image.new("1", (9000, 8000)))
+    result = Imported(source)
+    assert list(result.samples) == ["good"]
+    assert "100000" in result.skipped["points.json"] and "100000" in result.skipped["far.json"]
+    assert "limit" in result.skipped["scribble.json"] and "limit" in result.skipped["pixels.png"]
+    assert "too deeply" in result.skipped["deep.json"]
+
+
+def test_contact_sheet_shows_outlines_and_nothing_outside_the_view(tmp_path):
+    monitor = np.pad(picture(1, (200, 200)), ((0, 0), (120, 0), (0, 0)))
+    monitor[20:22, 10:90] = (0, 0, 255)
+    save(tmp_path / "set/a.png", monitor)
+    save(tmp_path / "set/a_mask.png", disc(255, (220, 100), 40, monitor.shape[:2]))
+    sheet = np.asarray(Image.open(Imported(tmp_path / "set").summary.folder / "contact-sheet.jpg"))[40:220]
+    red, green, blue = sheet.astype(int).transpose(2, 0, 1)
+    assert (green - red > 100).sum() > 100
+    assert not (blue - np.maximum(red, green) > 60).any()
+
+
+def test_importing_again_changes_nothing(tmp_path):
+    source = with_masks(tmp_path / "set", "abcde")
+    Imported(source, source / "dataset")
+    before = snapshot(source)
+    assert Imported(source, source / "dataset").summary.changes["updated"] == 5
+    assert snapshot(source) == before
+
+
+def test_adding_keeps_earlier_samples_ids_and_classes(tmp_path):
+    first = Imported(labelme(tmp_path / "first", "a", [shape("ulcer")]).parent)
+    save(labelme(tmp_path / "later", "a", [shape("cancer")]).with_suffix(".png"), picture("another"))
+    result = Imported(tmp_path / "later")
+    assert result.labels == ("background", "ulcer", "cancer")
+    assert result.samples["a"] == first.samples["a"]
+    assert np.array_equal(result.mask("a"), square(1)) and np.array_equal(result.mask("later_a"), square(2))
+
+
+def test_a_correction_in_another_folder_replaces_the_annotation(tmp_path):
+    source = with_masks(tmp_path / "set", "abcdefghij")
+    write(
+        source / "samples.csv", "image,patient,centre\n" + "".join(f"{n}.png,P{n},C1\n" for n in "abcdefghij")
+    )
+    first = Imported(source)
+    name = first.dataset.split("test")[0].id
+    fixed = labelme(tmp_path / "fixed", name, [shape()]).with_suffix(".png")
+    save(fixed, first.samples[name].read()[0], format="JPEG")
+    result = Imported(tmp_path / "fixed")
+    assert result.splits == first.splits and np.array_equal(result.mask(name), square())
+    assert (result.samples[name].patient, result.samples[name].attributes["centre"]) == (f"P{name}", "C1")
+
+
+def test_a_mended_typo_leaves_no_label_behind(tmp_path):
+    labelme(tmp_path / "set", "a", [shape("polip")])
+    Imported(tmp_path / "set")
+    Imported(labelme(tmp_path / "more", "b", [shape("ulcer")]).parent)
+    labelme(tmp_path / "set", "a", [shape("polyp")])
+    result = Imported(tmp_path / "set")
+    assert result.labels == ("background", "ulcer", "polyp")
+    assert [result.mask(name).max() for name in "ab"] == [2, 1]
+    assert Imported(tmp_path / "set", rename={"ulcer": "polyp"}).mask("b").max() == 1
+
+
+def test_neither_a_bad_file_nor_a_bare_picture_replaces_an_annotation(tmp_path):
+    source = tmp_path / "set"
+    files = [labelme(source, name, [shape()]) for name in "abc"]
+    Imported(source)
+    write(files[0], "{")
+    files[1].unlink()
+    result = Imported(source, negatives=source)
+    assert set(result.skipped) == {"a.json", "b.png"}
+    assert all(np.array_equal(result.mask(name), square()) for name in "abc")
+
+
+def test_a_deleted_picture_goes_and_its_patient_is_remembered(tmp_path):
+    source = with_masks(tmp_path / "set", [f"P{n}_a" for n in range(10)])
+    name = Imported(source, patient_pattern="P.").dataset.split("test")[0].id
+    for folder in ("images", "masks"):
+        (source / folder / f"{name}.png").unlink()
+    result = Imported(with_masks(source, [f"Q{n}_a" for n in range(3)]), patient_pattern="[PQ].")
+    assert name not in result.samples and not (result.summary.folder / f"masks/{name}.png").exists()
+    assert Imported(with_masks(source, [f"{name}2"]), patient_pattern="[PQ].").splits[f"{name}2"] == "test"
+
+
+def test_a_source_that_has_moved_or_is_offline_loses_nothing(tmp_path):
+    first = Imported(with_masks(tmp_path / "set", "abc"))
+    shutil.move(tmp_path / "set", tmp_path / "moved")
+    assert len(Imported(with_masks(tmp_path / "other", "d")).samples) == 4
+    result = Imported(tmp_path / "moved")
+    assert first.splits.items() < result.splits.items() and len(result.samples) == 4
+    assert all(sample.image.exists() for sample in result.dataset.samples)
+
+
+def test_cleanliness_and_lesions_do_not_mix(tmp_path):
+    Imported(labelme(tmp_path / "capsule", "a", [shape("dark")]).parent)
+    with pytest.raises(MucosaError, match="different tasks"):
+        Imported(with_masks(tmp_path / "polyps", "b"))
+
+
+def test_a_full_disk_leaves_the_earlier_dataset(cli, tmp_path, monkeypatch):
+    folder = Imported(with_masks(tmp_path / "set", "ab")).summary.folder
+    before = snapshot(folder)
+
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(store, "write_json", full)
+    assert cli("import", with_masks(tmp_path / "more", "c"), "-o", folder).exit_code == 2
+    assert snapshot(folder) == before
+
+
+@pytest.mark.parametrize("moves", range(7))
+def test_a_kill_while_publishing_loses_nothing(tmp_path, monkeypatch, moves):
+    first = Imported(with_masks(tmp_path / "set", "ab"))
+    replace, left = Path.replace, iter(range(moves))
+
+    def dying(path, target):
+        if ".mucosa-ready" in path.parts and next(left, None) is None:
+            raise KeyboardInterrupt
+        return replace(path, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", dying)
+        Imported(with_masks(tmp_path / "more", "c"))
+    with pytest.raises(MucosaError):
+        open_dataset(first.summary.folder)
+    result = Imported(tmp_path / "more")
+    assert first.splits.items() < result.splits.items()
+    assert all(result.mask(name).any() for name in "abc")
+
+
+def test_a_folder_that_is_not_ours_is_left_alone(tmp_path):
+    source, theirs = with_masks(tmp_path / "set", "a"), with_masks(tmp_path / "theirs", "b")
+    before = snapshot(tmp_path)
+    for output in (source, theirs):
+        with pytest.raises(MucosaError):
+            Imported(source, output)
+    assert snapshot(tmp_path) == before
