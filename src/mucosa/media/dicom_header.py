@@ -12,7 +12,7 @@ from pydicom import Dataset, dcmread, uid
 from mucosa.core.errors import InputError
 from mucosa.core.files import PathLike
 from mucosa.core.frame import MAX_PIXELS
-from mucosa.media.stills import _TOO_LARGE
+from mucosa.media.stills import TOO_LARGE
 from mucosa.media.video_clock import Clock
 
 _SYNTAX_OF_ENCODING = {
@@ -76,7 +76,7 @@ def displayed_size(header: Dataset, source: PathLike) -> tuple[int, int]:
     stretch = ratio[1] / ratio[0] if len(ratio) == 2 else 1
     width = max(1, round(header.Columns * (stretch if 1 / 8 <= stretch <= 8 else 1)))
     if max(width, header.Columns) * header.Rows > MAX_PIXELS:
-        raise InputError(source, _TOO_LARGE)
+        raise InputError(source, TOO_LARGE)
     return width, header.Rows
 
 

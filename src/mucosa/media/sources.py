@@ -126,6 +126,7 @@ class _Finder:
         """The folder that a name is relative to, the name, the file and its kind."""
         self.problems: list[InputError] = []
         self._seen: set[str] = set()
+        self._repeats = 0
 
     def add(self, path: Path) -> None:
         try:
@@ -141,10 +142,9 @@ class _Finder:
             self.problems.append(InputError(path, error.strerror or str(error)))
 
     def _add_input_folder(self, folder: Path) -> None:
-        before = len(self.found) + len(self.problems)
-        is_repeat = os.path.realpath(folder) + os.sep in self._seen
+        before = self._repeats + len(self.found) + len(self.problems)
         self._add_folder(folder.resolve(), folder, "", set())
-        if len(self.found) + len(self.problems) == before and not is_repeat:
+        if self._repeats + len(self.found) + len(self.problems) == before:
             self.problems.append(InputError(folder, "holds no image, video or DICOM picture"))
 
     def _add_folder(self, base: Path, folder: Path, prefix: str, ours: set[str]) -> None:
@@ -171,14 +171,15 @@ class _Finder:
         key = real_folder + os.sep + name
         is_new = key not in self._seen
         self._seen.add(key)
+        self._repeats += not is_new
         return is_new
 
 
 def _our_results(folder: Path) -> list[str]:
-    """Masks and overlays of an earlier run are no input. The frames that `sample` picked are."""
+    """Masks and overlays of an earlier run are no input. Sampled frames and phantoms are."""
     with suppress(InputError, KeyError, TypeError):
         manifest = read_json(folder / MANIFEST)
-        if manifest["command"] != "sample":
+        if manifest["command"] not in ("sample", "demo"):
             return list(map(str, manifest["files"]))
     return []
 

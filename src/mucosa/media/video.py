@@ -22,7 +22,11 @@ _SELF_CONTAINED = (
     "mov,matroska,avi,mpeg,mpegts,asf,flv,mxf,ogg,dv,nut,ivf,gif,yuv4mpegpipe,"
     "mpegvideo,h264,hevc,m4v,obu,vc1,mjpeg,mpjpeg,jpeg_pipe,wav,mp3,aac,flac"
 )
-_INDEXED = ("mov", "matroska", "avi", "asf")
+_CONTAINER_OPTIONS = {
+    "format_whitelist": _SELF_CONTAINED,
+    "protocol_whitelist": "file",
+    "fflags": "-genpts",  # PyAV's default invents timestamps, out of order for an AVI with B-frames.
+}
 
 
 def open_video(file: Path | BinaryIO, source: str) -> InputContainer:
@@ -31,7 +35,7 @@ def open_video(file: Path | BinaryIO, source: str) -> InputContainer:
         return av.open(
             f"file:{file}" if isinstance(file, Path) else file,
             "r",
-            container_options={"format_whitelist": _SELF_CONTAINED, "protocol_whitelist": "file"},
+            container_options=_CONTAINER_OPTIONS,
             options={"max_pixels": str(MAX_PIXELS)},
             metadata_errors="replace",
         )
@@ -76,10 +80,8 @@ def _frames(decoder: Decoder, start: int = 0) -> Iterator[Frame]:
 def seek_picture(path: Path, time_s: float) -> Pixels | None:
     """Jump to the frame at exactly `time_s`. None where the file's index cannot be trusted to find it."""
     with suppress(av.FFmpegError), open_video(path, path.name) as container:
-        if container.format.name.split(",")[0] not in _INDEXED:
-            return None
         decoder = Decoder(container, path.name, live=False)
-        first = next(iter(decoder), None)
+        first = next(iter(decoder), None) if decoder.is_indexed else None
         if first is None or first.timestamp is None:
             return None
         target = first.timestamp + time_s

@@ -1,5 +1,6 @@
 """Decoding a video stream to its end, past any damage on the way."""
 
+from collections import deque
 from collections.abc import Iterator
 from fractions import Fraction
 
@@ -9,13 +10,17 @@ from av.container import InputContainer
 from mucosa.core.errors import InputError
 from mucosa.core.frame import MAX_PIXELS
 from mucosa.core.parallel import usable_cores
-from mucosa.media.stills import _TOO_LARGE
+from mucosa.media.stills import TOO_LARGE
 from mucosa.media.video_clock import Clock
 from mucosa.media.video_display import Decoded
 
 CUT_OFF = "cut off"
 _DAMAGED = "damaged"
 _MAX_THREADS = 8  # Each holds frames of its own.
+_FRAME_THREADED = ("h264", "hevc", "vp9")
+_INDEXED = ("mov", "matroska", "avi", "asf")
+_NEARBY = 4
+_RECENT = 32
 _USUAL_RATE = 25
 
 
@@ -37,19 +42,21 @@ class Decoder:
     def __init__(self, container: InputContainer, source: str, live: bool) -> None:
         self.fault: str | None = None
         self.source, self.live, self._container = source, live, container
+        self.is_indexed = container.format.name.split(",")[0] in _INDEXED
         self._stream = main_stream(container, source)
         self._codec = codec = self._stream.codec_context
         self._first_aspect = codec.sample_aspect_ratio
         self._refuse_if_huge(codec.width, codec.height)
         codec.options = {"max_pixels": str(MAX_PIXELS)}
         # Frame threads are the faster kind, but each delays the picture by a frame.
-        codec.thread_type = "SLICE" if live else "AUTO"
+        codec.thread_type = "AUTO" if codec.name in _FRAME_THREADED and not live else "SLICE"
         codec.thread_count = min(usable_cores(), _MAX_THREADS)
 
     def __iter__(self) -> Iterator[Decoded]:
         clock, unit = Clock(), float(self._stream.time_base or 0)
         usual_duration = 1 / float(self._stream.guessed_rate or _USUAL_RATE)
         stored_size = size = (0, 0)
+        due_s, since_flagged = 0.0, _NEARBY
         for picture in self._pictures():
             if picture.key_frame or (picture.width, picture.height) != stored_size:
                 stored_size = picture.width, picture.height
@@ -58,25 +65,44 @@ class Decoder:
             ticks = picture.best_effort_timestamp
             timestamp = None if ticks is None else ticks * unit
             duration = picture.duration * unit if picture.duration > 0 else usual_duration
-            yield Decoded(picture, timestamp, clock.tick(timestamp, duration), size)
+            time_s = clock.tick(timestamp, duration)
+            # A flagged frame is no fault, nor is a pause. Together they mean that frames have been lost.
+            since_flagged = 0 if picture.is_corrupt else since_flagged + 1
+            if since_flagged < _NEARBY and time_s > due_s + duration / 2:
+                self.fault = self.fault or _DAMAGED
+            due_s = time_s + duration
+            yield Decoded(picture, timestamp, time_s, size)
 
     def seek(self, timestamp: float) -> None:
         """Go to the last key frame at or before `timestamp`."""
         self._container.seek(round(timestamp / (self._stream.time_base or 1)), stream=self._stream)
 
     def _pictures(self) -> Iterator[av.VideoFrame]:
-        expects_pictures = False
-        for index, packet in enumerate(self._packets()):
-            # A recording may begin between two key frames, and errors before the first are no damage.
-            expects_pictures |= index == 0 and packet is not None and packet.is_keyframe
-            try:
-                pictures = self._codec.decode(packet)
-            except av.FFmpegError:
-                if expects_pictures:
-                    self.fault = self.fault or _DAMAGED
-                continue
-            expects_pictures |= bool(pictures)
-            yield from pictures
+        # A broadcast-style stream may begin between two key frames, so errors before the first are no damage.
+        has_begun = self.is_indexed
+        sent: deque[int] = deque(maxlen=_RECENT)
+        received: deque[int] = deque(maxlen=_RECENT)
+        is_interlaced = False
+        for packet in self._packets():
+            if packet and packet.pts is not None and not packet.is_discard:
+                sent.append(packet.pts)
+            for picture in self._decode(packet, has_begun):
+                has_begun, is_interlaced = True, picture.interlaced_frame
+                received.append(picture.pts or 0)
+                yield picture
+        # With frame threads, PyAV ends without a word at an error among the last few frames.
+        # Interlaced video cannot be checked, as its second fields may be packets of their own.
+        is_checkable = self.is_indexed and self._codec.name in _FRAME_THREADED and not is_interlaced
+        if is_checkable and sent and received and max(sent) > max(received):
+            self.fault = self.fault or _DAMAGED
+
+    def _decode(self, packet: av.Packet | None, is_error_damage: bool) -> list[av.VideoFrame]:
+        try:
+            return self._codec.decode(packet)
+        except av.FFmpegError:
+            if is_error_damage:
+                self.fault = self.fault or _DAMAGED
+            return []
 
     def _packets(self) -> Iterator[av.Packet | None]:
         """The stream's packets, then None, which drains the decoder."""
@@ -105,4 +131,4 @@ class Decoder:
 
     def _refuse_if_huge(self, width: int, height: int) -> None:
         if width * height > MAX_PIXELS:
-            raise InputError(self.source, _TOO_LARGE)
+            raise InputError(self.source, TOO_LARGE)

@@ -15,7 +15,7 @@ from av.video.reformatter import VideoReformatter
 from mucosa.core.frame import Pixels
 
 # FFmpeg's AVColorSpace numbers.
-BT709, _BT601 = 1, 6
+BT709, BT601 = 1, 6
 _KNOWN_MATRICES = frozenset({1, 4, 5, 6, 7, 9})
 
 
@@ -75,7 +75,7 @@ def to_displayed_rgb(frame: Decoded, reformatter: VideoReformatter) -> Pixels:
     picture, (width, height) = frame.picture, frame.size
     if picture.colorspace not in _KNOWN_MATRICES:
         # As players do. FFmpeg alone would take BT.601 for HD too, which shifts reds.
-        picture.colorspace = BT709 if picture.width >= 1280 or height > 576 else _BT601
+        picture.colorspace = BT709 if picture.width >= 1280 or height > 576 else BT601
     rgb = reformatter.reformat(picture, width, height, "rgb24", threads=1).to_ndarray()
     if matrix := picture.side_data.get("DISPLAYMATRIX"):
         rgb = _upright(rgb, np.frombuffer(bytes(matrix), np.int32).tolist())

@@ -11,6 +11,8 @@ from typing import BinaryIO
 
 _HEADER_BYTES = 24
 _MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"moof", b"mfra", b"sidx", b"free", b"skip", b"wide", b"uuid")
+_ASF_OBJECTS = (b"\x30\x26\xb2\x75", b"\x36\x26\xb2\x75")  # The header and the data.
+_MPEG_PACK = b"\0\0\1\xba"
 _TS_PACKET_BYTES = 188
 
 PartLength = Callable[[bytes], int | None]
@@ -18,7 +20,7 @@ PartLength = Callable[[bytes], int | None]
 
 
 def is_cut_off(file: BinaryIO) -> bool:
-    """Whether an MP4, MOV, Matroska, WebM, AVI or MPEG-TS file stops in the middle of something."""
+    """Whether an MP4, MOV, Matroska, WebM, AVI, WMV or MPEG file stops in the middle of something."""
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     head = file.read(_HEADER_BYTES)
@@ -28,11 +30,16 @@ def is_cut_off(file: BinaryIO) -> bool:
         return _overruns(file, size, _matroska_element)
     if head.startswith(b"RIFF"):
         return _overruns(file, size, _riff_chunk)
+    if head[:4] in _ASF_OBJECTS:
+        return _overruns(file, size, _asf_object)
+    if head.startswith(_MPEG_PACK):
+        tail_start = file.seek(max(0, size - 2**17))
+        last_pack = file.read().rfind(_MPEG_PACK)
+        return last_pack >= 0 and _overruns(file, size, _mpeg_packet, tail_start + last_pack)
     return _ends_inside_ts_packet(file, size)
 
 
-def _overruns(file: BinaryIO, size: int, part_length: PartLength) -> bool:
-    position = 0
+def _overruns(file: BinaryIO, size: int, part_length: PartLength, position: int = 0) -> bool:
     while position < size:
         file.seek(position)
         length = part_length(file.read(_HEADER_BYTES).ljust(_HEADER_BYTES, b"\0"))
@@ -67,6 +74,18 @@ def _riff_chunk(header: bytes) -> int | None:
         return None
     # The length is filled in when the recording ends; left at 0, it never did.
     return 8 + (length or 2**32)
+
+
+def _asf_object(header: bytes) -> int | None:
+    return int.from_bytes(header[16:24], "little") if header[:4] in _ASF_OBJECTS else None
+
+
+def _mpeg_packet(header: bytes) -> int | None:
+    if header.startswith(_MPEG_PACK):
+        is_mpeg2 = header[4] >> 6 == 1
+        return 14 + header[13] % 8 if is_mpeg2 else 12
+    has_length = header.startswith(_MPEG_PACK[:3]) and header[3] > _MPEG_PACK[3]
+    return 6 + int.from_bytes(header[4:6]) if has_length else None
 
 
 def _ends_inside_ts_packet(file: BinaryIO, size: int) -> bool:

@@ -7,16 +7,17 @@ from typing import Any, Self
 
 import av
 import cv2
-import numpy as np
-from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.reformatter import ColorRange
 
 from mucosa.core.files import PathLike, atomic_path
 from mucosa.core.frame import Pixels
-from mucosa.media.video_display import BT709
+from mucosa.core.parallel import usable_cores
+from mucosa.media.video_display import BT601, BT709
 
 _TICK = Fraction(1, 90_000)
 _USUAL_STEP = 3600
-_H264 = {"preset": "ultrafast", "crf": "23", "g": "60"}
+_H264 = {"preset": "ultrafast", "g": "60"}
+_MAX_THREADS = 4
 
 
 class VideoWriter:
@@ -29,7 +30,6 @@ class VideoWriter:
         self.path = Path(path)
         self.frames = 0
         self._cleanup = ExitStack()
-        self._reformatter = VideoReformatter()
         self._stream: av.VideoStream | None = None
         self._pts, self._step = -_USUAL_STEP, _USUAL_STEP
 
@@ -49,10 +49,9 @@ class VideoWriter:
         if self.frames:
             self._step = pts - self._pts
         self._pts = pts
-        picture = av.VideoFrame.from_numpy_buffer(_fit(rgb, stream.height, stream.width), "rgb24")
-        picture = self._reformatter.reformat(
-            picture, format="yuv420p", dst_colorspace="itu709", dst_color_range=ColorRange.MPEG, threads=1
-        )
+        # OpenCV's conversion is BT.601, and four times as fast as FFmpeg's.
+        yuv = cv2.cvtColor(_fit(rgb, stream.height, stream.width), cv2.COLOR_RGB2YUV_I420)
+        picture = av.VideoFrame.from_numpy_buffer(yuv, "yuv420p")
         picture.pts, picture.time_base = pts, _TICK
         self._mux(stream.encode(picture))
         self.frames += 1
@@ -68,14 +67,16 @@ class VideoWriter:
         self._container = self._cleanup.enter_context(
             av.open(f"file:{temporary}", "w", format="mp4", container_options={"movflags": "+faststart"})
         )
-        stream = self._container.add_stream("libx264", rate=30, options=_H264)
+        # Small pictures are enlarged on screen, which shows their flaws.
+        quality = {"crf": "18" if height < 720 else "23"}
+        stream = self._container.add_stream("libx264", rate=30, options=_H264 | quality)
         # 4:2:0 needs even sides.
         stream.width, stream.height, stream.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
         codec = stream.codec_context
         stream.time_base = codec.time_base = _TICK
-        codec.colorspace = codec.color_primaries = codec.color_trc = BT709
+        codec.colorspace, codec.color_primaries, codec.color_trc = BT601, BT709, BT709
         codec.color_range = ColorRange.MPEG
-        codec.thread_type = "FRAME"
+        codec.thread_type, codec.thread_count = "FRAME", min(usable_cores(), _MAX_THREADS)
         return stream
 
     def _mux(self, packets: list[av.Packet]) -> None:
@@ -93,7 +94,7 @@ def _fit(rgb: Pixels, height: int, width: int) -> Pixels:
         rows, columns = max(1, round(rows * scale)), max(1, round(columns * scale))
         rgb = cv2.resize(rgb, (columns, rows), interpolation=cv2.INTER_LINEAR)
     if (rows, columns) == (height, width):
-        return np.ascontiguousarray(rgb)
+        return rgb
     top, left = (height - rows) // 2, (width - columns) // 2
     return cv2.copyMakeBorder(
         rgb, top, height - rows - top, left, width - columns - left, cv2.BORDER_CONSTANT

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mucosa.phantoms.textures import Floats, dot, noise, sample, vessels
+from mucosa.phantoms.textures import Floats, dot, noise, sample, vector, vessels
 
 POLYP_Z = 3.0
 POLYP_ANGLE = 0.9
@@ -18,9 +18,9 @@ _WIDEST_SIGHT = 2.0
 _COARSER = 2
 _TURN = 2 * np.pi
 
-_MUCOSA = np.float32([0.86, 0.345, 0.215])
-_ADENOMA = np.float32([0.60, 0.155, 0.115])
-_BLOOD = np.float32([0.22, 0.95, 0.85])  # How strongly it absorbs red, green and blue.
+_MUCOSA = vector(0.86, 0.345, 0.215)
+_ADENOMA = vector(0.60, 0.155, 0.115)
+_BLOOD = vector(0.22, 0.95, 0.85)  # How strongly it absorbs red, green and blue.
 
 
 class Surface(NamedTuple):
@@ -48,7 +48,7 @@ class Wall:
     def point(self, z: float, angle: float, lift: float) -> Floats:
         """The position `lift` above the wall."""
         radius = self._radius[round(z / _LENGTH * _GRID[0]), round(angle / _TURN * _GRID[1])] - lift
-        return np.float32([radius * np.cos(angle), radius * np.sin(angle), z])
+        return vector(radius * np.cos(angle), radius * np.sin(angle), z)
 
     def trace(self, camera_z: float, rays: Floats) -> Surface:
         x, y, forward = cv2.split(rays)
@@ -126,13 +126,13 @@ class Polyp:
 
     def nearness(self, camera_z: float, rays: Floats) -> Floats:
         """How closely each ray passes its centre, in its own radii."""
-        centre = self.centre - np.float32([0, 0, camera_z])
+        centre = self.centre - vector(0, 0, camera_z)
         closest = np.maximum(cv2.transform(rays, centre[None]), 0)
         return np.sqrt(np.maximum(centre @ centre - closest * closest, 0)) / self.radius
 
     def trace(self, camera_z: float, rays: Floats) -> tuple[Surface, Floats]:
         """Its surface, and how far inside its outline each ray passes (negative: a miss)."""
-        centre = self.centre - np.float32([0, 0, camera_z])
+        centre = self.centre - vector(0, 0, camera_z)
         closest = cv2.transform(rays, centre[None])
         miss = self.nearness(camera_z, rays)
         size = np.ones_like(miss)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mucosa.core.frame import Pixels
 from mucosa.phantoms.colon import Polyp, Surface, Wall
-from mucosa.phantoms.textures import Floats, noise
+from mucosa.phantoms.textures import Floats, noise, vector
 
 _HALF_ANGLE = np.radians(52)
 _EXPOSURE = 0.46
@@ -46,8 +46,8 @@ class Endoscope:
 
     def look(self, pose: Pose, number: int) -> tuple[Pixels, Pixels]:
         """The picture, and the mask of the polyp in it. Each `number` has sensor noise of its own."""
-        bend = cv2.Rodrigues(np.float32([-pose.down, pose.right, 0]))[0]
-        rays = cv2.transform(self._rays, bend @ cv2.Rodrigues(np.float32([0, 0, pose.roll]))[0])
+        bend = cv2.Rodrigues(vector(-pose.down, pose.right, 0))[0]
+        rays = cv2.transform(self._rays, bend @ cv2.Rodrigues(vector(0, 0, pose.roll))[0])
         wall = self._wall.trace(pose.z, rays)
         # Automatic exposure, metered on the wall.
         beam = self._beam * np.float32(_EXPOSURE / np.mean(_brightness(wall, self._beam)[::4, ::4]))
@@ -67,7 +67,7 @@ class Endoscope:
         gap = (wall.distance[box] - polyp.distance) / self._polyp.radius
         cover = (inside * 40 + 0.5).clip(0, 1) * (gap * 14 + 0.5).clip(0, 1)
         shadow = ((1.6 - nearness[box]) / 0.6).clip(0, 1) ** 3 * (gap * 1.2 + 0.9).clip(0, 1)
-        light[box] *= 1 - shadow[..., None] * np.float32([0.3, 0.42, 0.42])
+        light[box] *= 1 - shadow[..., None] * vector(0.3, 0.42, 0.42)
         # Its foot takes the colour and slope of the wall that it grows from.
         colour = _mix(wall.colour[box], polyp.colour, (gap * 1.6 + 0.45).clip(0, 1))
         facing = polyp.facing + (wall.facing[box] - polyp.facing) * (0.6 - gap * 1.5).clip(0, 0.6)
@@ -80,7 +80,7 @@ def _mix(under: Floats, over: Floats, cover: Floats) -> Floats:
     return under + (over - under) * cover[..., None]
 
 
-def _brightness(surface: Surface, beam: Floats) -> Floats:
+def _brightness(surface: Surface, beam: Floats) -> np.ndarray:
     # Tissue scatters light beneath its surface, so even a grazing ray is not dark.
     return beam * (0.3 + 0.7 * np.maximum(surface.facing, 0)) / (0.35 + surface.distance * surface.distance)
 

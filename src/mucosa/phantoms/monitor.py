@@ -21,7 +21,7 @@ class Monitor:
         cut = _CORNER * tall
         corners = [(cut, 0), (wide - cut, 0), (wide, cut), (wide, tall - cut)]
         corners += [(wide - x, tall - y) for x, y in corners]
-        self.view = FieldOfView((height, width), np.float32(corners) + np.float32([box.x, box.y]))
+        self.view = FieldOfView((height, width), np.add(corners, (box.x, box.y), dtype=np.float32))
         self.inside = np.ascontiguousarray(self.view.mask[box.slices])
 
     def show(self, picture: Pixels, time_s: float) -> Pixels:

@@ -34,17 +34,21 @@ def vessels(
         start, heading, reach, thickness = branches.pop()
         headings = heading + np.cumsum(rng.normal(0, 0.22, 24)) + rng.normal(0, 0.3, 24)
         points = start + np.cumsum(np.stack([np.cos(headings), np.sin(headings)], 1) * reach / 24, 0)
-        copies = [np.round((points + (shift, 0)) * 16).astype(np.int32) for shift in (-shape[1], 0, shape[1])]
+        copies = [np.round(np.add(points, (x, 0)) * 16).astype(np.int32) for x in (-shape[1], 0, shape[1])]
         cv2.polylines(canvas, copies, False, 130 + 125 * thickness // width, thickness, cv2.LINE_AA, 4)
         if thickness > 1:
             for fork in (*rng.integers(5, 20, 2), 23):
                 turn = rng.choice([-1, 1]) * rng.uniform(0.3, 1.0)
                 branches.append((points[fork], headings[fork] + turn, reach * 0.6, thickness - 1))
-    return canvas.astype(np.float32) / 255
+    return np.divide(canvas, 255, dtype=np.float32)
 
 
 def sample(texture: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> Floats:
     return cv2.remap(texture, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+
+
+def vector(*components: float) -> Floats:
+    return np.array(components, np.float32)
 
 
 def dot(first: Floats, second: Floats) -> Floats:

@@ -1,0 +1,55 @@
+import av
+import numpy as np
+import pytest
+from recordings import card, cards, number_of, quarters
+
+from mucosa.media.sources import read_frames
+from mucosa.media.video_writer import VideoWriter
+
+
+def write(path, pictures, times):
+    with VideoWriter(path) as writer:
+        for rgb, time_s in zip(pictures, times, strict=True):
+            writer.write(rgb, time_s)
+    return list(read_frames(path))
+
+
+@pytest.mark.parametrize("times", [[0], [0, 0.033367, 0.034367, 0.5, 9, 9.04, 3000], np.arange(40) / 240])
+def test_every_frame_keeps_its_time(tmp_path, times):
+    frames = write(tmp_path / "a.mp4", cards(len(times)), times)
+    assert [number_of(frame.rgb) for frame in frames] == list(range(len(times)))
+    assert [frame.time_s for frame in frames] == pytest.approx(times, abs=2e-5)
+
+
+def test_no_frame_is_lost_to_a_missing_or_repeated_time(tmp_path):
+    frames = write(tmp_path / "a.mp4", cards(5), [None, None, 1, 1, 0.5])
+    assert [number_of(frame.rgb) for frame in frames] == list(range(5))
+
+
+def test_the_file_is_what_browsers_play(tmp_path):
+    frames = write(tmp_path / "a.mp4", cards(10), np.arange(10) / 10)
+    assert quarters(frames[0].rgb) == pytest.approx(quarters(card()), abs=4)
+    data = (tmp_path / "a.mp4").read_bytes()
+    assert data.index(b"moov") < data.index(b"mdat")
+    with av.open(tmp_path / "a.mp4") as container:
+        [stream] = container.streams
+        codec = stream.codec_context
+        assert (codec.name, codec.pix_fmt) == ("h264", "yuv420p")
+        assert (codec.colorspace, codec.color_primaries, codec.color_trc, codec.color_range) == (6, 1, 1, 1)
+        assert container.duration == 1_000_000
+        assert set(container.metadata) <= {"major_brand", "minor_version", "compatible_brands", "encoder"}
+
+
+def test_odd_sides_are_padded_and_other_shapes_get_bars(tmp_path):
+    first, second = write(tmp_path / "a.mp4", [card(0, 47, 63), card(1, 96, 64)], [0, 1])
+    assert first.rgb.shape == second.rgb.shape == (48, 64, 3)
+    assert second.rgb[:, :12].max() < 16
+    assert quarters(second.rgb[:, 16:48]) == pytest.approx(quarters(card(1)), abs=8)
+
+
+def test_a_failure_leaves_the_earlier_file_and_nothing_else(tmp_path):
+    (tmp_path / "a.mp4").write_text("earlier")
+    with pytest.raises(KeyboardInterrupt), VideoWriter(tmp_path / "a.mp4") as writer:
+        writer.write(card(), 0)
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
