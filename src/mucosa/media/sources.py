@@ -1,36 +1,40 @@
 """From what the user names (files and folders of images, videos and DICOM) to frames."""
 
 import os
-import re
-import unicodedata
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from mucosa.core.errors import InputError
 from mucosa.core.files import PathLike, read_json
 from mucosa.core.frame import Frame
 from mucosa.core.output import MANIFEST
 from mucosa.media.kinds import MEDIA_SUFFIXES, Kind, kind_by_content, kind_of
+from mucosa.media.source_names import distinct_names, distinct_stems
+from mucosa.media.source_names import natural_key as natural_key
 from mucosa.media.stills import read_image
 
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
-_NUMBER = re.compile(r"([0-9]+)")
 
 
 @dataclass(frozen=True, slots=True)
 class Source:
     """One image, video or DICOM file."""
 
-    path: Path
+    folder: Path
+    within_folder: str
+    """Kept apart from `folder`, which many share: a study can have 100,000 files."""
     name: str
     """Its path relative to the input, with forward slashes."""
     stem: str
     """What to call its outputs: `name` without the suffix, unlike any other source's even ignoring case."""
     kind: Kind
+
+    @property
+    def path(self) -> Path:
+        return self.folder / self.within_folder
 
     @property
     def is_video(self) -> bool:
@@ -96,12 +100,7 @@ def find_sources(inputs: PathLike | Iterable[PathLike]) -> tuple[list[Source], l
         finder.add(path)
     if not finder.found and not finder.problems:
         finder.problems += [InputError(path, "not an image, a video or a DICOM picture") for path in given]
-    names = _distinct_names([(base, name) for base, name, _, _ in finder.found])
-    sources = [
-        Source(path, name, stem, kind)
-        for (_, _, path, kind), name, stem in zip(finder.found, names, _distinct_stems(names), strict=True)
-    ]
-    return sources, finder.problems
+    return finder.sources(), finder.problems
 
 
 def read_frames(path: PathLike) -> Iterator[Frame]:
@@ -113,19 +112,11 @@ def read_frames(path: PathLike) -> Iterator[Frame]:
         yield from source.frames()
 
 
-def natural_key(name: PathLike) -> tuple[list[list[str | int]], str]:
-    """Sorts `frame2` before `frame10`, ignoring case, one folder level at a time."""
-    text = os.fspath(name).replace("\\", "/")
-    levels = [_NUMBER.split(level) for level in text.casefold().split("/")]
-    return [[int(part) if i % 2 else part for i, part in enumerate(level)] for level in levels], text
-
-
 class _Finder:
     def __init__(self) -> None:
-        self.found: list[tuple[Path, str, Path, Kind]] = []
-        """The folder that a name is relative to, the name, the file and its kind."""
+        self.found: list[tuple[Path, str, Kind]] = []
         self.problems: list[InputError] = []
-        self._seen: set[str] = set()
+        self._seen: defaultdict[str, set[str]] = defaultdict(set)
         self._repeats = 0
 
     def add(self, path: Path) -> None:
@@ -134,43 +125,49 @@ class _Finder:
                 self._add_input_folder(path)
             elif not path.exists():
                 self.problems.append(InputError(path, "no such file or folder"))
-            elif path.is_file() and (kind := kind_of(path) or kind_by_content(path)):
-                base = path.parent.resolve()
-                if self._is_new(str(base), path.name):
-                    self.found.append((base, path.name, path, kind))
+            elif path.is_file():
+                kind = kind_of(path) or kind_by_content(path)
+                if kind and self._is_new(os.path.realpath(path.parent), path.name):
+                    self.found.append((path.parent, path.name, kind))
         except OSError as error:
             self.problems.append(InputError(path, error.strerror or str(error)))
 
+    def sources(self) -> list[Source]:
+        self._seen.clear()
+        names = distinct_names([found[0] for found in self.found], [found[1] for found in self.found])
+        named = zip(self.found, names, distinct_stems(names), strict=True)
+        return [Source(folder, within, name, stem, kind) for (folder, within, kind), name, stem in named]
+
     def _add_input_folder(self, folder: Path) -> None:
         before = self._repeats + len(self.found) + len(self.problems)
-        self._add_folder(folder.resolve(), folder, "", set())
+        self._add_folder(folder, "", set())
         if self._repeats + len(self.found) + len(self.problems) == before:
             self.problems.append(InputError(folder, "holds no image, video or DICOM picture"))
 
-    def _add_folder(self, base: Path, folder: Path, prefix: str, ours: set[str]) -> None:
+    def _add_folder(self, root: Path, prefix: str, ours: set[str]) -> None:
+        folder = root / prefix
         real = os.path.realpath(folder)
         if not self._is_new(real, ""):
             return  # Named twice, or a link back up.
         ours.update(prefix + name for name in _our_results(folder))
-        for entry in sorted(os.scandir(folder), key=lambda entry: natural_key(entry.name)):
-            name, path = prefix + entry.name, folder / entry.name
-            if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS or name in ours:
+        for entry in sorted((path.name for path in folder.iterdir()), key=natural_key):
+            name, path = prefix + entry, folder / entry
+            if entry.startswith(".") or entry in _SYSTEM_FOLDERS or name in ours:
                 continue
             try:
-                if entry.is_dir():
-                    self._add_folder(base, path, f"{name}/", ours)
-                elif not entry.is_file():
-                    if path.suffix.lower() in MEDIA_SUFFIXES:
-                        self.problems.append(InputError(name, "a broken link, or not an ordinary file"))
-                elif self._is_new(real, entry.name) and (kind := kind_of(path)):
-                    self.found.append((base, name, path, kind))
+                if path.is_file():
+                    if (kind := kind_of(path)) and self._is_new(real, entry):
+                        self.found.append((root, name, kind))
+                elif path.is_dir():
+                    self._add_folder(root, f"{name}/", ours)
+                elif path.suffix.lower() in MEDIA_SUFFIXES:
+                    self.problems.append(InputError(name, "a broken link, or not an ordinary file"))
             except OSError as error:
                 self.problems.append(InputError(name, error.strerror or str(error)))
 
     def _is_new(self, real_folder: str, name: str) -> bool:
-        key = real_folder + os.sep + name
-        is_new = key not in self._seen
-        self._seen.add(key)
+        is_new = name not in self._seen[real_folder]
+        self._seen[real_folder].add(name)
         self._repeats += not is_new
         return is_new
 
@@ -182,40 +179,3 @@ def _our_results(folder: Path) -> list[str]:
         if manifest["command"] not in ("sample", "demo"):
             return list(map(str, manifest["files"]))
     return []
-
-
-def _distinct_names(found: list[tuple[Path, str]]) -> list[str]:
-    """Where two inputs hold the same name, put as many of their own folders in front as tell them apart."""
-    names = [name for _, name in found]
-    for depth in range(1, max((len(base.parts) for base, _ in found), default=0) + 1):
-        if len(set(names)) == len(names):
-            break
-        names = ["/".join([*base.parts[1:][-depth:], name]) for base, name in found]
-    return names
-
-
-def _distinct_stems(names: list[str]) -> list[str]:
-    """`a.jpg` gives `a`, but beside `a.png` it gives `a_jpg`."""
-    split = [_split_suffix(name) for name in names]
-    uses = Counter(_folded(stem) for stem, _ in split)
-    taken = {key for key, number in uses.items() if number == 1}
-    stems = []
-    for stem, suffix in split:
-        if uses[_folded(stem)] > 1:
-            typed = stem + suffix.replace(".", "_")
-            candidates = (typed if number == 1 else f"{typed}_{number}" for number in count(1))
-            stem = next(candidate for candidate in candidates if _folded(candidate) not in taken)
-            taken.add(_folded(stem))
-        stems.append(stem)
-    return stems
-
-
-def _split_suffix(name: str) -> tuple[str, str]:
-    """DICOM files are often named by a UID, whose last number is no suffix."""
-    suffix = PurePosixPath(name).suffix
-    return (name.removesuffix(suffix), suffix) if suffix.lower() in MEDIA_SUFFIXES else (name, "")
-
-
-def _folded(stem: str) -> str:
-    """Names that Windows or macOS take for the same file."""
-    return unicodedata.normalize("NFC", stem).casefold()

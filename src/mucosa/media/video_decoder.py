@@ -101,7 +101,8 @@ class Decoder:
             return self._codec.decode(packet)
         except av.FFmpegError:
             if is_error_damage:
-                self.fault = self.fault or _DAMAGED
+                # FFmpeg forgets the size of a picture that it refuses as too large.
+                self.fault = self.fault or (_DAMAGED if self._codec.width else f"{_DAMAGED}, or {TOO_LARGE}")
             return []
 
     def _packets(self) -> Iterator[av.Packet | None]:

@@ -63,9 +63,9 @@ class VideoWriter:
                 self._mux(stream.encode(None))
 
     def _open(self, height: int, width: int) -> av.VideoStream:
-        temporary = self._cleanup.enter_context(atomic_path(self.path))
+        temporary = self._cleanup.enter_context(atomic_path(self.path.absolute()))  # Never a protocol.
         self._container = self._cleanup.enter_context(
-            av.open(f"file:{temporary}", "w", format="mp4", container_options={"movflags": "+faststart"})
+            av.open(temporary, "w", format="mp4", container_options={"movflags": "+faststart"})
         )
         # Small pictures are enlarged on screen, which shows their flaws.
         quality = {"crf": "18" if height < 720 else "23"}
