@@ -35,7 +35,7 @@ def test_sensitivity_delay_and_false_alarms(evaluate, tmp_path):
     assert result["false_alarms_per_minute"] == pytest.approx(2 / 3)
     assert result["polyp_free_time_marked"] == pytest.approx(7 / (180 - 29.5))
     assert [row["share_marked"] for row in result["by_polyp"]] == [0.4, 0]
-    assert result["caveats"] == []
+    assert "only 2 videos" in result["caveats"][0]
     assert (tmp_path / "out" / "false_alarms.csv").read_text().splitlines()[2] == "b.mp4,5.0,6.0"
     assert "missed" in (tmp_path / "out" / "report.html").read_text()
     assert "Found 1 of 2 polyps" in evaluate(TABLE).stdout

@@ -13,7 +13,7 @@ Tally = dict[str, Floats]
 """Quantities that add up, each with one row for a sample, a group or a draw."""
 
 DRAWS = 2000
-_WEIGHTS_AT_ONCE = 2**21
+_WEIGHTS_AT_ONCE = 2**19
 _TAIL = 0.025
 
 

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from mucosa.core.errors import MucosaError
+from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.files import PathLike
 from mucosa.core.output import output_folder
 from mucosa.core.progress import Progress, no_progress
@@ -50,9 +50,11 @@ def evaluate(
     if seed < 0:
         raise MucosaError(f"The seed must be 0 or more, not {seed}.")
     path, split = Path(dataset), split and split.casefold()
+    if not path.exists():
+        raise InputError(path, "no such dataset or table")
     by, labels = _names(by), _names(labels)
     with nullcontext() if output is None else output_folder(output, "evaluate", _WRITES) as folder:
-        if path.is_file() and path.name != "dataset.json":
+        if path.is_file():
             if predictions is None or against or split or by or labels or min_confidence is not None:
                 raise MucosaError(
                     f"{path} is a file, so it is read as a table of when each polyp is in view. That takes "

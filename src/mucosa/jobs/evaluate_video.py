@@ -4,6 +4,7 @@ from pathlib import Path
 
 from mucosa.core.files import write_json
 from mucosa.core.tables import write_csv
+from mucosa.evaluation.caveats import FEW_PATIENTS
 from mucosa.evaluation.detection import VideoEvaluation, summarize_videos
 from mucosa.evaluation.video_tables import add_polyps, read_findings
 from mucosa.report.evaluation_video import write_video_report
@@ -19,6 +20,8 @@ def evaluate_videos(table: Path, findings: Path, folder: Path | None, seed: int)
     if unnamed := add_polyps(table, videos):
         names = ", ".join(video.source for video in unnamed)
         caveats.append(f"Videos with no row in the table count as free of polyps: {names}")
+    if 1 < len(videos) < FEW_PATIENTS:
+        caveats.append(f"With only {len(videos)} videos, the intervals are a rough guide.")
     metrics = {
         "format_version": 1,
         "model": findings.resolve().name,

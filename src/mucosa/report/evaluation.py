@@ -60,7 +60,7 @@ def _matrices(result: Evaluation) -> list[tuple[Sequence[str], list[list[float |
     if result.labels.is_capsule and len(result.labels) > 2:
         matrices.append(((result.labels.names[0], "non-clean"), first_against_rest(confusion)))
     shares = [(names, ratio(counts, counts.sum(axis=1, keepdims=True))) for names, counts in matrices]
-    return [(names, np.where(np.isnan(rows), None, rows).tolist()) for names, rows in shares]
+    return [(names, np.ma.masked_invalid(rows).tolist()) for names, rows in shares]
 
 
 def _agreement_plot(result: Evaluation) -> str | None:

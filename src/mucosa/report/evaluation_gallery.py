@@ -12,8 +12,8 @@ from mucosa.data.dataset import Sample
 from mucosa.evaluation.scoring import Record, Scorer
 from mucosa.evaluation.tally import lesion_dice
 from mucosa.media.drawing import draw_mask
-from mucosa.media.field_of_view import find_view
 from mucosa.media.stills import encode_jpeg, read_image, shrink
+from mucosa.runtime.preprocess import find_view_for
 
 _SHOWN = 12
 _SIDE = 360
@@ -74,8 +74,8 @@ def _capsule_caption(record: Record) -> str:
 def _panels(sample: Sample, scorers: Sequence[Scorer]) -> list[bytes]:
     """A panel for each predictor: over the true outlines for lesions, after the truth for a capsule frame."""
     labels, rgb = scorers[0].labels, read_image(sample.image)
-    truths, predictions, views = zip(*(scorer.masks(sample) for scorer in scorers), strict=True)
-    view = views[0] or find_view(rgb)
+    truths, predictions, _ = zip(*(scorer.masks(sample) for scorer in scorers), strict=True)
+    view = find_view_for(labels, rgb)
     picture = shrink(view.blank_outside(rgb), _SIDE)
 
     def fitted(mask: Pixels) -> Pixels:
@@ -85,9 +85,8 @@ def _panels(sample: Sample, scorers: Sequence[Scorer]) -> list[bytes]:
         masks = [np.where(view.mask, mask, 0) for mask in (truths[0], *predictions)]
         panels = [picture, *(draw_mask(picture, fitted(mask), labels) for mask in masks)]
     else:
-        outlined = picture if sample.boxes else draw_mask(picture, fitted(truths[0]), labels, _WHITE)
+        outlined = picture.copy() if sample.boxes else draw_mask(picture, fitted(truths[0]), labels, _WHITE)
         for _, box in sample.boxes:
-            outlined = outlined.copy()
             rectangle = [round(value * picture.shape[1] / rgb.shape[1]) for value in box]
             cv2.rectangle(outlined, rectangle, _WHITE)
         panels = [draw_mask(outlined, fitted(mask), labels) for mask in predictions]
