@@ -62,6 +62,8 @@ class FieldOfView:
         """The part of `mask` within `box`, drawn at `shape`."""
         scale = (shape[1] / box.width, shape[0] / box.height)
         centres = (self.outline - (box.x, box.y)) * scale - 0.5
+        # OpenCV fills the pixels that an edge runs through, which would reach one past the outline.
+        centres = centres.clip(centres.min(axis=0) + 0.5, centres.max(axis=0) - 0.5)
         corners = np.round(centres * 2**_SUBPIXEL_BITS).astype(np.int32)
         return cv2.fillConvexPoly(np.zeros(shape, np.uint8), corners, 1, shift=_SUBPIXEL_BITS)
 

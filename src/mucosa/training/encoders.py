@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import timm
+import torch
+from safetensors import safe_open
 from torch import nn
 
 from mucosa.core.errors import InputError, MucosaError
@@ -22,6 +24,12 @@ def timm_options(spec: NetworkSpec, weights: Path | None) -> dict[str, Any]:
         return {"pretrained": spec.pretrained}
     if weights.suffix != ".safetensors" or not weights.is_file():
         raise InputError(weights, "encoder weights must be a .safetensors file")
+    # timm loads an encoder leniently: given another network's file, it would stay random without a word.
+    with torch.device("meta"):
+        expected = dict(timm.create_model(spec.encoder, num_classes=0).named_parameters())
+    with safe_open(weights, "pt") as file:
+        if not expected.keys() <= set(file.keys()):
+            raise InputError(weights, f"does not hold weights of {spec.encoder}")
     return {"pretrained": True, "pretrained_cfg_overlay": {"file": str(weights)}}
 
 

@@ -1,0 +1,82 @@
+"""How soon, from ImageNet weights, the default recipe and Yan et al.'s reach a Dice on Kvasir's validation split.
+
+The clock counts training steps alone. Both recipes are checked every 400 examples.
+"""
+
+import tempfile
+import time
+from pathlib import Path
+
+from common import machine, parser, print_table
+
+import mucosa
+from mucosa.data.dataset import open_dataset
+from mucosa.training import loop
+from mucosa.training.recipe import load_recipe
+
+TARGET = 0.85
+PATIENCE = 10
+"""Yan et al.'s recipe is stopped at this many times ours."""
+
+
+class Stop(Exception):
+    pass
+
+
+def race(dataset: Path, run: Path, name: str, every: int, limit_s: float) -> tuple[float, float]:
+    """The seconds until the target or the limit, and the best Dice by then. The recipe keeps its own schedule."""
+    recipe, validate = load_recipe(name), loop.validate
+    examples = recipe.budget.epochs * len(open_dataset(dataset).split("train"))
+    state = {"began": None, "checking": 0.0, "seconds": 0.0, "best": 0.0}
+
+    def timed_validate(*arguments):
+        paused = time.perf_counter()
+        state["seconds"] = paused - state["began"] - state["checking"]
+        result = validate(*arguments)
+        state["best"] = max(state["best"], result[1])
+        state["checking"] += time.perf_counter() - paused
+        print(f"{name}: {state['seconds']:.0f} s, Dice {result[1]:.3f}", flush=True)
+        if state["best"] >= TARGET or state["seconds"] >= limit_s:
+            raise Stop
+        return result
+
+    def start_clock(task, done, total):
+        if not task.startswith("Training"):
+            state["began"] = time.perf_counter()
+
+    loop.validate = timed_validate
+    try:
+        often = recipe.changed(budget={"checks": int(examples // every)})
+        mucosa.train(dataset, run, recipe=often, progress=start_clock)
+    except Stop:
+        pass
+    finally:
+        loop.validate = validate
+    return state["seconds"], state["best"]
+
+
+def main() -> None:
+    data = parser(__doc__).parse_args().data
+    with tempfile.TemporaryDirectory() as scratch:
+        dataset = Path(scratch, "kvasir")
+        mucosa.import_dataset([data / "kvasir-seg"], dataset)
+        ours = race(dataset, Path(scratch, "ours"), "default", 400, float("inf"))
+        theirs = race(dataset, Path(scratch, "theirs"), "yan2023", 400, PATIENCE * ours[0])
+    print(machine(), end="\n\n")
+    print_table(
+        ["Recipe", "Seconds", "Best validation Dice", f"Reached {TARGET}", "Times ours"],
+        [
+            [
+                name,
+                f"{seconds:.0f}",
+                f"{dice:.3f}",
+                "yes" if dice >= TARGET else "no",
+                f"{seconds / ours[0]:.1f}",
+            ]
+            for name, (seconds, dice) in {"`default`": ours, "`yan2023`": theirs}.items()
+        ],
+    )
+
+
+if __name__ == "__main__":
+    main()
