@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from mucosa.core.errors import InputError
 from mucosa.core.frame import MAX_PIXELS, Pixels
@@ -43,7 +43,8 @@ def read_image(path: Path, data: bytes | None = None) -> Pixels:
 
 def to_rgb(image: Image.Image) -> Pixels:
     """The picture as displayed: turned by its EXIF flag, in 8-bit RGB."""
-    image = ImageOps.exif_transpose(image)
+    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):
         # Pillow's own conversion clips 16-bit grey at 255.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
