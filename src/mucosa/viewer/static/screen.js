@@ -1,0 +1,62 @@
+// Draws live frames and their outlines, and measures how many appear and how late.
+
+import { $ } from "./page.js";
+import { ageMs } from "./stream.js";
+
+const WINDOW_MS = 2000;
+const canvas = $("#live-canvas");
+const context = canvas.getContext("2d", { alpha: false });
+const outlines = $("#outlines");
+let newest = null;
+let isPaintDue = false;
+let painted = [];
+
+export function draw(header, image) {
+  const { width, height } = header;
+  if (canvas.width !== width || canvas.height !== height) {
+    Object.assign(canvas, { width, height });
+    outlines.setAttribute("viewBox", `0 0 ${width} ${height}`);
+    $("#live-picture").style.setProperty("--aspect", width / height);
+  }
+  context.drawImage(image, 0, 0);
+  image.close();
+  outlines.replaceChildren(...header.outlines.map(polygon));
+  newest = { ...header, drawnAt: performance.now() };
+  if (!isPaintDue) requestAnimationFrame(notePaint);
+  isPaintDue = true;
+}
+
+function polygon({ points, colour }) {
+  const element = document.createElementNS(outlines.namespaceURI, "polygon");
+  element.setAttribute("points", points.join(" "));
+  element.setAttribute("stroke", colour);
+  return element;
+}
+
+/** Runs as the browser paints, so a frame that was replaced before that is not counted. */
+function notePaint() {
+  isPaintDue = false;
+  if (!newest) return;
+  const paint = { at: performance.now(), delayMs: ageMs(newest.captured_s), index: newest.index };
+  painted = [...painted.filter(({ at }) => paint.at - at < WINDOW_MS), paint];
+  dispatchEvent(new CustomEvent("framepainted", { detail: paint }));
+}
+
+export function clear() {
+  newest = null;
+  painted = [];
+}
+
+/** The frame on screen, or null once its successor is overdue. This needs no word from the server. */
+export function current() {
+  return newest && performance.now() - newest.drawnAt < newest.patience_s * 1000 ? newest : null;
+}
+
+export function meters() {
+  const delays = painted.map(({ delayMs }) => delayMs).filter((delay) => delay !== null);
+  delays.sort((a, b) => a - b);
+  return {
+    rate: painted.length > 1 ? ((painted.length - 1) * 1000) / (painted.at(-1).at - painted[0].at) : null,
+    delayMs: delays.length ? Math.max(0, delays[delays.length >> 1]) : null,
+  };
+}

@@ -1,0 +1,76 @@
+import os
+from functools import partial
+
+import pytest
+from lesion_clips import monitor
+from rtsp_camera import RtspCamera, encode
+from tiny_models import colour_model
+from viewer_app import PATIENCE_S, chromium, find_chromium, serving
+
+from mucosa.core.labels import CAPSULE
+from mucosa.runtime.segmenter import load
+
+FPS = 10
+
+
+@pytest.fixture(scope="session")
+def models(tmp_path_factory):
+    return {
+        "model": load(colour_model(tmp_path_factory.mktemp("polyp")), threads=1),
+        "capsule_model": load(colour_model(tmp_path_factory.mktemp("capsule"), CAPSULE), threads=1),
+    }
+
+
+@pytest.fixture
+def start(models, tmp_path):
+    """Start a server, always on this test's one output folder."""
+    return partial(serving, output=tmp_path / "out", **models)
+
+
+@pytest.fixture
+def server(start):
+    with start(None) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def moving_polyp():
+    return encode((monitor((170 + 3 * abs(index - FPS), 120, 30)) for index in range(2 * FPS)), FPS)
+
+
+@pytest.fixture(scope="session")
+def frozen_picture():
+    """The view stands still, while a clock in the border goes on."""
+    pictures = [monitor() for _ in range(2 * FPS)]
+    for index, rgb in enumerate(pictures):
+        rgb[200:210, 10 + 2 * index : 16 + 2 * index] = 255
+    return encode(pictures, FPS)
+
+
+@pytest.fixture
+def camera(moving_polyp):
+    with RtspCamera(moving_polyp, FPS) as camera:
+        yield camera
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not find_chromium() and not os.environ.get("CI"):
+        pytest.skip("Chromium is not on PATH")
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=PATIENCE_S * 1000)
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """A page that fails the test if a script throws, or if it asks any other host for anything."""
+    with browser.new_context(viewport={"width": 1000, "height": 640}) as context:
+        context.set_default_timeout(PATIENCE_S * 1000)
+        page, faults = context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
+        yield page
+    assert not [fault for fault in faults if not str(fault).startswith("data:")]

@@ -1,0 +1,162 @@
+"""Reviews through the HTTP API."""
+
+import io
+import re
+from pathlib import Path
+from zipfile import ZipFile
+
+import numpy as np
+import pytest
+from capsule_frames import frame
+from lesion_clips import BORDER, monitor, write_clip
+from PIL import Image
+from viewer_app import until
+
+from mucosa.core.labels import IGNORE
+from mucosa.data.dataset import open_dataset
+from mucosa.jobs.import_dataset import import_dataset
+from mucosa.viewer import library, uploads
+
+
+def png(rgb):
+    Image.fromarray(rgb).save(buffer := io.BytesIO(), "PNG", compress_level=1)
+    return buffer.getvalue()
+
+
+def submit(client, files, task="segment"):
+    path = "/api/reviews/" + client.post("/api/reviews", json={"name": "x", "task": task}).json()["id"]
+    for name, data in files.items():
+        client.put(f"{path}/upload", params={"name": name}, content=data).raise_for_status()
+    client.post(f"{path}/analysis").raise_for_status()
+    return path
+
+
+def finished(client, path):
+    return until(lambda: (review := client.get(path).json())["state"] in ("done", "failed") and review)
+
+
+def decide(client, path, **decisions):
+    for decision, findings in decisions.items():
+        for finding in findings:
+            client.put(f"{path}/findings/{finding}/decision", json={"decision": decision}).raise_for_status()
+
+
+def imported(client, path, folder):
+    ZipFile(io.BytesIO(client.get(f"{path}/annotations.zip").content)).extractall(folder / "unpacked")
+    import_dataset(next((folder / "unpacked").iterdir()), folder / "dataset")
+    return open_dataset(folder / "dataset")
+
+
+def test_decisions_on_a_video_outlive_the_server_and_rejected_findings_become_negatives(start, tmp_path):
+    clip = write_clip(tmp_path / "clip.mp4", 50, [*range(8), *range(40, 48)], fps=10)
+    with start(None) as client:
+        path = submit(client, {"clip.mp4": clip.read_bytes()})
+        assert finished(client, path)["findings"] == 2
+        assert client.get(f"{path}/annotations.zip").status_code == 409
+        decide(client, path, accepted=[0], rejected=[1])
+        assert client.put(f"{path}/findings/2/decision", json={"decision": "accepted"}).status_code == 404
+    with start(None) as client:
+        contents = client.get(f"{path}/contents").json()
+        video = client.get(f"{path}/files/{contents['tracks'][0]['video']}", headers={"Range": "bytes=4-7"})
+        report = client.get(f"{path}/report.html").text
+        dataset = imported(client, path, tmp_path)
+    assert [(f["decision"], f["start"]) for f in contents["findings"]] == [("accepted", 0), ("rejected", 4)]
+    assert (video.status_code, video.content) == (206, b"ftyp")
+    assert "<b>accepted</b>" in report and "<b>rejected</b>" in report
+    (rgb, positive), (_, negative) = (sample.read() for sample in dataset.samples)
+    assert positive.sum() == pytest.approx(np.pi * 30**2, rel=0.15) and not negative.any()
+    assert rgb[:, : BORDER - 16].max() == 0
+    assert dataset.samples[0].patient == dataset.samples[1].patient != ""
+
+
+def test_each_region_of_an_image_is_decided_alone(server, tmp_path):
+    three = monitor((130, 60, 30), (200, 120, 24), (270, 180, 18))
+    files = {"a/three.png": png(three), "a/none.png": png(monitor()), "missed.png": png(monitor()[::-1])}
+    path = submit(server, {**files, "broken.png": b"no", "notes.txt": b"passed over"})
+    finished(server, path)
+    contents = server.get(f"{path}/contents").json()
+    ids = {(f["source"], f["box"] and f["box"][0] // 80): f["id"] for f in contents["findings"]}
+    assert [problem["source"] for problem in contents["skipped"]] == ["broken.png"]
+    accepted, rejected = (
+        [("a/three.png", 1), ("a/none.png", None)],
+        [("a/three.png", 2), ("missed.png", None)],
+    )
+    decide(server, path, accepted=map(ids.get, accepted), rejected=map(ids.get, rejected))
+    masks = {sample.image.stem: sample.read()[1] for sample in imported(server, path, tmp_path).samples}
+    assert masks.keys() == {"three", "none"} and not masks["none"].any()
+    assert masks["three"][[60, 120, 180], [130, 200, 270]].tolist() == [1, 0, IGNORE]
+    assert "2 regions" in server.get(f"{path}/report.html").text
+    assert server.put(f"{path}/findings/0/decision", json={"decision": None}).json()["decided"] == 3
+    assert Image.open(io.BytesIO(server.get(f"{path}/tracks/0/frames/2.jpg").content)).width < 250
+    assert server.get(f"{path}/tracks/0/frames/3.jpg").status_code == 404
+
+
+def test_a_capsule_study_is_scored_and_its_accepted_frames_are_exported(server, tmp_path):
+    floats = [0, 0, 0.7, 0.7, 0.7, 0]
+    path = submit(server, {f"P7/{n + 8}.png": png(frame(floats=f)) for n, f in enumerate(floats)}, "score")
+    finished(server, path)
+    contents = server.get(f"{path}/contents").json()
+    [track], [poor] = contents["tracks"], [f for f in contents["findings"] if f["title"] == "Poorly seen"]
+    assert (track["name"], track["names"][2], poor["start"], poor["end"]) == ("P7", "10.png", 2, 4)
+    assert [shares[2] for shares in track["shares"]] == pytest.approx(floats, abs=0.03)
+    assert "0.6" in contents["headline"] and "P7" in server.get(f"{path}/report.html").text
+    decide(server, path, rejected=[0], accepted=[poor["id"]])
+    dataset = imported(server, path, tmp_path)
+    [mask] = [sample.read()[1] for sample in dataset.samples]
+    assert dataset.labels.is_capsule
+    assert (mask == 2).sum() / (mask != IGNORE).sum() == pytest.approx(0.7, abs=0.03)
+
+
+def test_a_failure_names_the_users_file_and_not_our_folder(server, tmp_path):
+    for task, name in [("segment", "broken.mp4"), ("score", "broken.mp4"), ("segment", "notes.txt")]:
+        review = finished(server, submit(server, {name: b"not a video"}, task))
+        assert review["state"] == "failed" and str(tmp_path) not in review["error"]
+        assert name in review["error"] or "holds no image" in review["error"]
+
+
+def test_an_analysis_cut_short_by_the_server_stopping_can_be_started_again(start, monkeypatch):
+    def endless(*arguments, progress, **options):
+        until(lambda: progress("Segmenting", 1, 2))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(library, "segment", endless)
+        with start(None) as client:
+            deleted = submit(client, {"a.png": png(monitor())})
+            until(lambda: (client.get(deleted).json()["progress"] or {}).get("total") == 2)
+            path = submit(client, {"a.png": png(monitor((200, 120, 30)))})
+            assert client.get(path).json()["state"] == "queued"
+            assert client.delete(deleted).status_code == 204
+    with start(None) as client:
+        [review] = client.get("/api/reviews").json()["reviews"]
+        assert (review["state"], review["can_retry"]) == ("interrupted", True)
+        client.post(f"{path}/analysis").raise_for_status()
+        assert finished(client, path)["findings"] == 1
+    assert [folder.name for folder in client.served.output.iterdir()] == [review["id"]]
+
+
+def test_uploads_stop_at_the_limits_and_leave_nothing_behind(start, monkeypatch):
+    monkeypatch.setattr(uploads, "MAX_FILES", 2)
+    with start(None, max_upload_gb=1e-6) as client:
+        assert client.post("/api/reviews", json={"name": "x", "bytes": 1001}).status_code == 413
+        path = "/api/reviews/" + client.post("/api/reviews", json={"name": "x"}).json()["id"]
+        assert client.post(f"{path}/analysis").status_code == 409
+        unstated = iter([b"x" * 300, b"x" * 300])
+        bodies = [
+            ("a", b"x" * 600),
+            ("a", b"x"),
+            ("b", b"x" * 401),
+            ("b", unstated),
+            ("b", b"x" * 400),
+            ("c", b""),
+        ]
+        codes = [client.put(f"{path}/upload?name={name}", content=body).status_code for name, body in bodies]
+    assert codes == [204, 409, 413, 413, 204, 413]
+    assert sorted(file.name for file in client.served.output.glob("*/upload/*")) == ["a", "b"]
+
+
+def test_every_route_is_in_the_manual(server):
+    manual = (Path(__file__).parents[2] / "docs/viewer.md").read_text(encoding="utf-8")
+    for path, methods in server.get("/api/openapi.json").json()["paths"].items():
+        for method in methods:
+            pattern = re.sub(r"\\{\w+\\}", "[A-Z]+", re.escape(path))
+            assert re.search(f"`{method.upper()} {pattern}[`?]", manual), (method, path)
