@@ -22,7 +22,6 @@ from mucosa.training.recipe import Recipe, load_recipe
 
 STAGES = ("all", "train", "speed")
 _SPEED_PICTURES = 5
-_MINUTES_A_CHECK = 10
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,9 @@ def sweep(
         if stage == "speed":
             state = open_sweep(folder)
         else:
-            shared = _with_budget(load_recipe(recipe), samples, minutes, len(data.split("train")))
+            shared = load_recipe(recipe)
+            if samples is not None or minutes is not None:
+                shared = shared.changed(budget={"samples": samples, "minutes": minutes})
             members = members_for([candidates] if isinstance(candidates, str) else candidates, shared, size)
             terms = Terms(dataset=data_digest(data), budget=shared.budget.model_dump(), seed=seed)
             if scheduler is None:
@@ -101,15 +102,6 @@ def _require_training(device: str) -> None:
     with needs_extra("train"):
         from mucosa.training.hardware import pick_accelerator
     pick_accelerator(device)
-
-
-def _with_budget(recipe: Recipe, samples: int | None, minutes: float | None, epoch: int) -> Recipe:
-    """A short budget gets fewer looks at the validation split, which would cost more than the training."""
-    if samples is None and minutes is None:
-        return recipe
-    recipe = recipe.changed(budget={"samples": samples, "minutes": minutes})
-    affordable = samples // epoch if samples else int((minutes or 0) // _MINUTES_A_CHECK)
-    return recipe.changed(budget={"checks": max(1, min(recipe.budget.checks, affordable))})
 
 
 def _claim(folder: Path, wanted: SweepInfo) -> SweepFolder:
