@@ -152,6 +152,19 @@ def test_a_correction_in_another_folder_replaces_the_annotation(tmp_path):
     assert (result.samples[name].patient, result.samples[name].attributes["centre"]) == (f"P{name}", "C1")
 
 
+def test_a_correction_outlasts_imports_of_the_original(tmp_path):
+    source, fixed = (
+        labelme(tmp_path / "set", "a", []).parent,
+        labelme(tmp_path / "fixed", "a", [shape()]).parent,
+    )
+    Imported(source)
+    for sources in ([fixed, source], [source], [source, fixed]):
+        result = Imported(sources)
+        assert list(result.samples) == ["a"] and np.array_equal(result.mask("a"), square())
+    labelme(source, "a", [shape("ulcer")])
+    assert Imported(source).labels == ("background", "ulcer")
+
+
 def test_a_mended_typo_leaves_no_label_behind(tmp_path):
     labelme(tmp_path / "set", "a", [shape("polip")])
     Imported(tmp_path / "set")

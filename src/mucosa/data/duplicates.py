@@ -24,7 +24,10 @@ _SHIFT = 4
 _ORDER = 6
 _SHORTLIST = 6
 _SHORTLISTED_FROM = 0.6
-_SCORES_AT_ONCE = 2**22
+_IF_TURNED = 0.9
+_BLOCK = 64
+# Unweighted, the light and shade that most frames share would outweigh what tells them apart.
+_FINENESS = np.hypot(*np.ogrid[:_ORDER, :_ORDER]).astype(np.float32)
 
 
 def fingerprint(rgb: Pixels) -> Pixels:
@@ -57,31 +60,36 @@ def near_duplicates(fingerprints: list[Pixels]) -> Iterator[tuple[int, int, floa
 
 def _look_alikes(fingerprints: list[Pixels]) -> Iterator[tuple[int, int, int]]:
     """For each picture, the earlier ones most like it, or like it turned or mirrored."""
-    upright = _patterns(fingerprints)
-    rows = max(1, min(256, _SCORES_AT_ONCE // max(1, len(upright))))
-    for start in range(1, len(upright), rows):
-        block = fingerprints[start : start + rows]
+    patterns = np.array([_patterns(each) for each in fingerprints])
+    for start in range(1, len(patterns), _BLOCK):
+        block = patterns[start : start + _BLOCK]
+        earlier = patterns[: start + len(block)].reshape(-1, _ORDER**2)
         for turn in range(8):
-            scores = _patterns([_turned(each, turn) for each in block]) @ upright[: start + len(block)].T
+            scores = _turned_patterns(block, turn).reshape(-1, _ORDER**2) @ earlier.T
             scores[:, start:][np.triu_indices(len(block))] = -1
             for _ in range(1 if turn else _SHORTLIST):
                 best = np.arange(len(block)), scores.argmax(axis=1)
-                for row in np.flatnonzero(scores[best] >= (0.9 if turn else _SHORTLISTED_FROM)):
+                for row in np.flatnonzero(scores[best] >= (_IF_TURNED if turn else _SHORTLISTED_FROM)):
                     yield start + int(row), int(best[1][row]), turn
                 scores[best] = -1
 
 
-def _patterns(fingerprints: list[Pixels]) -> NDArray[np.float32]:
-    """Each picture's coarsest cosine patterns, as a unit vector."""
-    patterns = np.array([cv2.dct(each.astype(np.float32))[:_ORDER, :_ORDER].copy() for each in fingerprints])
-    # Unweighted, the light and shade that most frames share would outweigh what tells them apart.
-    weights = np.hypot(*np.ogrid[:_ORDER, :_ORDER]).astype(np.float32).ravel()
-    vectors = patterns.reshape(-1, _ORDER**2) * weights
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
+def _patterns(thumbnail: Pixels) -> NDArray[np.float32]:
+    """The weights of the coarsest cosine patterns, scaled to length 1."""
+    weights = cv2.dct(thumbnail.astype(np.float32))[:_ORDER, :_ORDER] * _FINENESS
+    return weights / np.maximum(np.linalg.norm(weights), 1)
 
 
 def _turned(thumbnail: Pixels, turn: int) -> Pixels:
-    return np.rot90(thumbnail.T if turn >= 4 else thumbnail, turn) if turn else thumbnail
+    """The three bits of `turn` transpose, flip and mirror."""
+    return (thumbnail.T if turn & 4 else thumbnail)[:: -1 if turn & 2 else 1, :: -1 if turn & 1 else 1]
+
+
+def _turned_patterns(patterns: NDArray[np.float32], turn: int) -> NDArray[np.float32]:
+    """The patterns of `_turned` thumbnails: a flip negates every other one."""
+    signs = np.resize(np.array([1, -1], np.float32), _ORDER)
+    upright = patterns.transpose(0, 2, 1) if turn & 4 else patterns
+    return upright * (signs[:, None] if turn & 2 else 1) * (signs if turn & 1 else 1)
 
 
 def _detail(thumbnail: Pixels) -> NDArray[np.float32]:

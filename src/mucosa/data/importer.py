@@ -49,12 +49,13 @@ class Importer:
             self.naming, self._read(sources, scratch), LabelSet(tuple(info.labels)) if info else None
         )
         merged = merge(earlier, namer.usable, [source.tree.root for source in sources])
+        declared = [name for source in sources for name in source.found.labels if name.strip()]
+        sources.clear()  # Their lists of files take as much memory as all that follows.
         records = merged.records
         self._skipped += namer.problems + merged.problems
         self._notes += namer.notes + merged.notes
-        self._stop_unless(any(record.is_new for record in records))
+        self._stop_unless(bool(merged.outdated) or any(record.is_new for record in records))
 
-        declared = [name for source in sources for name in source.found.labels]
         labels = namer.number(records, merged.replaced + merged.removed, declared)
         assign_ids(records)
         former = (info.former_patients if info else {}) | {

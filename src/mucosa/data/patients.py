@@ -131,7 +131,8 @@ def name_patients(records: list[Record], are_shared: bool | None) -> list[str]:
     """
     first: dict[str, Record] = {}
     names: dict[tuple[str, str], str] = {}
-    shared, parted = set(), set()
+    shared: set[str] = set()
+    parted: set[str] = set()
     for record in sorted((each for each in records if each.given_patient), key=lambda each: not each.patient):
         key = patient_key(record.given_patient)
         owner = first.setdefault(key, record)

@@ -1,9 +1,11 @@
 """Reading one source into records. Masks go straight to disk, so that memory holds a few pictures at most."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import uuid4
+from zlib import crc32
 
 import cv2
 import numpy as np
@@ -23,6 +25,7 @@ from mucosa.data.summary import examples
 from mucosa.media.kinds import MEDIA_SUFFIXES
 from mucosa.media.stills import IMAGE_SUFFIXES, open_image, read_image, write_mask
 
+_NOT_UNICODE = re.compile("[\ud800-\udfff]")
 _RECOMPRESSION = 3
 """The mean difference in grey levels that saving a JPEG again can make."""
 
@@ -77,6 +80,8 @@ def root_of(path: Path) -> Path:
 
 
 def read_record(source: Source, item: Item, rule: PatientRule, scratch: Path) -> Record:
+    if _NOT_UNICODE.search(str(item.image)):
+        raise InputError(item.image, "its path is not valid Unicode, so no table can hold it; rename it")
     given = source.given.get(item.image, Given())
     patient = given.patient or rule.patient(source.tree, item.image)
     rgb, extracted = _picture(item, scratch)
@@ -99,6 +104,7 @@ def read_record(source: Source, item: Item, rule: PatientRule, scratch: Path) ->
         given_patient=patient,
         given_split=given.split or item.split,
         attributes=given.attributes,
+        version=f"{crc32(truth.mask.tobytes() + ascii(truth.meanings).encode()):x}",
         painted=float(1 - counts[0] / truth.mask.size) if len(truth.meanings) > 1 else 0,
     )
 

@@ -28,6 +28,10 @@ class Record:
     given_patient: str = ""
     given_split: str = ""
     attributes: dict[str, str] = field(default_factory=dict)
+    version: str = ""
+    """A checksum of what its annotation says."""
+    superseded: tuple[str, ...] = ()
+    """The versions that annotations in other files have replaced."""
     painted: float = 0
     """The share of its mask that is not black."""
     is_new: bool = True

@@ -73,6 +73,8 @@ def _record(
         else sample.patient,
         given_split=cells["given_split"],
         attributes=sample.attributes,
+        version=cells.get("version", ""),
+        superseded=tuple(cells.get("superseded", "").split()),
         is_new=False,
         id=sample.id,
         patient=sample.patient,
@@ -125,7 +127,8 @@ def write_records(staging: Path, folder: Path, info: StoredInfo, records: list[R
     own = dict.fromkeys(["source", *(name for record in records for name in record.attributes)])
     rows = (sample_cells(_sample(record, folder), folder) for record in records)
     write_csv(staging / "samples.csv", [*COLUMNS, *own, *DERIVED_COLUMNS], rows)
-    write_csv(staging / "origins.csv", _ORIGINS, (_origin_cells(record, folder) for record in records))
+    origins = (_origin_cells(record, folder) for record in records)
+    write_csv(staging / "origins.csv", [*_ORIGINS, "version", "superseded"], origins)
     np.save(staging / "fingerprints.npy", np.stack([record.fingerprint for record in records]))
     write_json(staging / "dataset.json", info.model_dump())
 
@@ -148,5 +151,7 @@ def _origin_cells(record: Record, folder: Path) -> dict[str, str]:
         "annotation": relative_path(record.annotation, folder) if record.annotation else "",
         "given_patient": record.given_patient,
         "given_split": record.given_split,
+        "version": record.version,
+        "superseded": " ".join(record.superseded),
         "classes": " ".join(map(str, record.classes)),
     }

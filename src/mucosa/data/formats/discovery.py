@@ -99,7 +99,7 @@ def _one_for_each_picture(found: Found) -> list[Item]:
 
 def _with_given_splits(tree: Tree, found: Found) -> Found:
     """Splits from lists such as VOC's `ImageSets/Main/val.txt`, or else from the names of folders."""
-    listed = {}
+    listed: dict[Path, str] = {}
     for path in tree.with_suffix(".txt"):
         with found.reporting():
             for line in read_lines(path) if (split := layout.split_named(path.stem)) else ():

@@ -3,7 +3,8 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from pathlib import Path, PurePath, PurePosixPath
+from functools import partial
+from pathlib import Path, PurePath
 from typing import TypeVar
 
 from mucosa.core.errors import InputError
@@ -101,6 +102,8 @@ class Tree:
         """The picture of each annotation that is named after it. Ambiguous names are reported."""
         paired: dict[Path, Path] = {}
         for key in (self._place_and_stem, self._place_and_bare_stem, self._bare_stem):
+            if len(paired) == len(annotations):
+                break
             taken = found.explained | set(paired.values())
             candidates = grouped((path for path in pictures if path not in taken), key)
             waiting = (path for path in annotations if path not in paired and path not in found.explained)
@@ -129,23 +132,27 @@ class PictureIndex:
     """Looks pictures up by the end of their path, in any letter case, with or without the suffix."""
 
     def __init__(self, pictures: Iterable[Path]) -> None:
-        self._by_ending: dict[str, list[Path]] = defaultdict(list)
-        for path in pictures:
-            for ending in _endings((*path.parts[:-1], path.stem)):
-                self._by_ending[ending].append(path)
+        self._pictures = list(pictures)
+        self._by_length: dict[int, dict[str, list[Path]]] = {}
 
     def matching(self, reference: str) -> list[Path]:
         """The pictures that share the longest ending with `reference`."""
-        written = PurePosixPath(reference.replace("\\", "/"))
-        for ending in _endings((*written.parts[:-1], _stem(written.name))):
-            if matches := self._by_ending.get(ending):
-                named = [path for path in matches if layout.folded(path.name) == layout.folded(written.name)]
-                return [path for path in named if path.name == written.name] or named or matches
-        return []
+        *folders, name = reference.replace("\\", "/").split("/")
+        parts = [*(folder for folder in folders if folder not in ("", ".")), _stem(name)]
+        matches: list[Path] = []
+        for length in range(1, len(parts) + 1):
+            if length not in self._by_length:
+                self._by_length[length] = grouped(self._pictures, partial(_ending, length))
+            narrower = self._by_length[length].get(layout.folded("/".join(parts[-length:])), [])
+            matches = narrower or matches
+            if len(narrower) < 2:
+                break
+        named = [path for path in matches if layout.folded(path.name) == layout.folded(name)]
+        return [path for path in named if path.name == name] or named or matches
 
 
-def _endings(parts: tuple[str, ...]) -> Iterator[str]:
-    return (layout.folded("/".join(parts[-length:])) for length in range(min(len(parts), 5), 0, -1))
+def _ending(length: int, path: Path) -> str:
+    return layout.folded("/".join((*path.parts[-length:-1], path.stem)))
 
 
 def _stem(name: str) -> str:
