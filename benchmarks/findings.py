@@ -1,17 +1,18 @@
 """How soon findings are raised, how often they are false, and how many each real clip gives."""
 
-import argparse
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
+from common import parser, print_table
 
 import mucosa
 from mucosa.core.frame import Frame, Pixels
 from mucosa.core.view import FieldOfView
 from mucosa.data.dataset import open_dataset
 from mucosa.media.field_of_view import find_view
+from mucosa.media.stills import read_image, read_mask
 from mucosa.phantoms.polyp import PolypPhantom
 from mucosa.polyps.finding import Finding
 from mucosa.polyps.tracker import Tracker
@@ -71,49 +72,54 @@ def pan(rgb: Pixels, seed: int) -> Iterator[Frame]:
 
 
 def phantom_table(model: mucosa.Segmenter, seeds: int) -> None:
-    print("| Phantom | Clear view to outline | Findings | Raised while away | Frames outlined while away |")
-    print("|---|---|---|---|---|")
+    rows = []
     for seed in range(seeds):
         fps = (30, 25)[seed % 2]
         delay_s, *counts = on_phantom(model, PolypPhantom(fps=fps, seed=seed))
         delay = "missed" if np.isinf(delay_s) else f"{delay_s * 1000:.0f} ms"
-        print(f"| seed {seed}, {fps} fps | {delay} | {' | '.join(map(str, counts))} |")
+        rows.append((f"seed {seed}, {fps} fps", delay, *counts))
+    print_table(
+        ("Phantom", "Clear view to outline", "Findings", "Raised while away", "Frames outlined while away"),
+        rows,
+    )
 
 
 def panning_table(model: mucosa.Segmenter, dataset: Path, split: str) -> None:
     counts: dict[str, list[int]] = {}
     view = FieldOfView.whole((PAN_SIDE, PAN_SIDE))
     for seed, sample in enumerate(open_dataset(dataset).split(split)):
-        rgb, mask = sample.read()
-        if not mask.any():
-            found = findings_in(model.stream(pan(rgb, seed), view))
+        if not read_mask(sample.mask).any():
+            found = findings_in(model.stream(pan(read_image(sample.image), seed), view))
             counts.setdefault(sample.attributes.get("source", dataset.name), []).append(len(found))
-    print(f"\n| Panning over polyp-free {split} frames | Clips | With a finding | False findings a minute |")
-    print("|---|---|---|---|")
-    for source, found in counts.items():
-        print(f"| {source} | {len(found)} | {np.count_nonzero(found)} | {np.mean(found) * 60 / PAN_S:.1f} |")
+    rows = [
+        (source, len(found), np.count_nonzero(found), f"{np.mean(found) * 60 / PAN_S:.1f}")
+        for source, found in counts.items()
+    ]
+    title = f"Panning over polyp-free {split} frames"
+    print_table((title, f"Clips of {PAN_S} s", "With a finding", "False findings a minute"), rows)
 
 
 def clip_table(model: mucosa.Segmenter, folder: Path) -> None:
-    print("\n| Clip with one polyp | Findings | Seconds |\n|---|---|---|")
+    rows = []
     for clip in sorted(folder.glob("*.mpg")):
         found = findings_in(model.stream(clip))
-        spans = ", ".join(f"{finding.start_s:.1f} to {finding.end_s:.1f}" for finding in found)
-        print(f"| {clip.name} | {len(found)} | {spans} |")
+        rows.append((clip.name, len(found), ", ".join(f"{f.start_s:.1f} to {f.end_s:.1f}" for f in found)))
+    print_table(("Clip with one polyp", "Findings", "Seconds"), rows)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--dataset", type=Path, help="an imported dataset with polyp-free frames")
-    parser.add_argument("--split", default="test")
-    parser.add_argument("--model", default="polyp")
-    parser.add_argument("--phantoms", type=int, default=4)
-    arguments = parser.parse_args()
+    options = parser(__doc__)
+    options.add_argument("--dataset", type=Path, help="an imported dataset with polyp-free frames")
+    options.add_argument("--split", default="test")
+    options.add_argument("--model", default="polyp")
+    options.add_argument("--phantoms", type=int, default=4)
+    arguments = options.parse_args()
     model = mucosa.load(arguments.model)
     phantom_table(model, arguments.phantoms)
     if arguments.dataset:
+        print()
         panning_table(model, arguments.dataset, arguments.split)
+    print()
     clip_table(model, arguments.data / "video")
 
 

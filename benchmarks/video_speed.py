@@ -1,8 +1,6 @@
 """A 1080p file to findings, beside decoding alone and the model alone; and memory on a longer clip."""
 
 import argparse
-import subprocess
-import sys
 import time
 from collections import deque
 from collections.abc import Callable
@@ -12,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
-import psutil
+from common import MUCOSA, machine, measure, print_table
 
 import mucosa
 from mucosa.core.frame import Frame
@@ -63,11 +61,12 @@ def speed_table(clip: Path, frames: int, output: Path, model_name: str, rounds: 
     deque(model.stream(decoded[:8]), 0)
     timings = [[timed(path) for path in paths.values()] for _ in range(rounds)]
     seconds = np.median(timings, axis=0)
-    print(f"| 1080p H.264, {frames} frames | Frames a second | Of the slower alone | CPU ms a frame |")
-    print("|---|---|---|---|")
-    for name, (wall, cpu) in zip(paths, seconds, strict=True):
-        share = seconds[:2, 0].max() / wall
-        print(f"| {name} | {frames / wall:.0f} | {share:.0%} | {1000 * cpu / frames:.1f} |")
+    bound = seconds[:2, 0].max()
+    rows = [
+        (name, f"{frames / wall:.0f}", f"{bound / wall:.0%}", f"{1000 * cpu / frames:.1f}")
+        for name, (wall, cpu) in zip(paths, seconds, strict=True)
+    ]
+    print_table(("1080p H.264", "Frames a second", "Of the slower alone", "CPU ms a frame"), rows)
 
 
 def timed(function: Callable[[], object]) -> tuple[float, float]:
@@ -76,15 +75,15 @@ def timed(function: Callable[[], object]) -> tuple[float, float]:
     return time.perf_counter() - wall, time.process_time() - cpu
 
 
-def peak_megabytes(clip: Path, output: Path, model_name: str) -> float:
-    command = [sys.executable, "-m", "mucosa", "segment", clip, "-o", output, "--model", model_name]
-    process, peak = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL), 0
-    while process.poll() is None:
-        peak = max(peak, process.memory_info().rss)
-        time.sleep(0.02)
-    if process.returncode:
-        raise SystemExit(f"mucosa segment failed on {clip}")
-    return peak / 1e6
+def memory_table(clips: dict[int, Path], output: Path, model_name: str) -> None:
+    rows = [
+        (
+            f"{frames:,} frames",
+            f"{measure([*MUCOSA, 'segment', clip, '-o', output, '--model', model_name])[1]:.0f} MB",
+        )
+        for frames, clip in clips.items()
+    ]
+    print_table(("`mucosa segment` with overlay, 1080p", "Peak memory"), rows)
 
 
 def main() -> None:
@@ -94,6 +93,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     frames = arguments.seconds * FPS
+    print(machine(), end="\n\n")
     with TemporaryDirectory() as name:
         folder = Path(name)
         short, output = folder / "short.mp4", folder / "out"
@@ -101,9 +101,9 @@ def main() -> None:
         speed_table(
             repeat_clip(short, folder / "twice.mp4", 2), 2 * frames, output, arguments.model, arguments.rounds
         )
-        print("\n| `mucosa segment` with overlay, 1080p | Peak memory |\n|---|---|")
-        for times, clip in ((1, short), (10, repeat_clip(short, folder / "long.mp4", 10))):
-            print(f"| {times * frames:,} frames | {peak_megabytes(clip, output, arguments.model):.0f} MB |")
+        print()
+        long = repeat_clip(short, folder / "long.mp4", 10)
+        memory_table({frames: short, 10 * frames: long}, output, arguments.model)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,8 @@ from mucosa.core.frame import Frame
 from mucosa.core.labels import LabelSet
 from mucosa.core.segmentation import Region, Segmentation
 from mucosa.core.view import Box, FieldOfView
-from mucosa.polyps.tracker import HOLD_S, Tracker
+from mucosa.polyps.track import HOLD_S
+from mucosa.polyps.tracker import REJOIN_S, Tracker
 
 LABELS = LabelSet(("background", "polyp", "ulcer"))
 STILL = tissue()
@@ -23,9 +24,14 @@ def disc(x=120, y=120, radius=25, confidence=0.95, label="polyp"):
     return Region(label, box, round(np.pi * radius**2), confidence, outline, mask)
 
 
-def result(index, time_s, regions, rgb=STILL):
+def result(index, time_s, regions, rgb=STILL, faint=None):
+    """`faint` is the centre of a disc that is in the logits but too doubtful to be a region."""
+    logits = np.zeros((3, 60, 60), np.float32)
+    logits[1:] = -5
+    if faint:
+        cv2.circle(logits[1], (faint[0] // 4, faint[1] // 4), 6, 0.5, cv2.FILLED)
     view = FieldOfView.whole(rgb.shape[:2])
-    return Segmentation(Frame(rgb, "clip", index, time_s), view, LABELS, regions, np.zeros((3, 1, 1)))
+    return Segmentation(Frame(rgb, "clip", index, time_s), view, LABELS, regions, logits)
 
 
 def play(regions, fps=25, pictures=lambda index: STILL):
@@ -72,6 +78,20 @@ def test_the_outline_is_held_through_a_drop_out_but_not_for_long():
     assert max(frame.time_s for frame in shown if frame.sightings) <= finding.end_s + HOLD_S + 1e-6
 
 
+@pytest.mark.parametrize(("faint", "lasts_s"), [((124, 120), REJOIN_S), ((200, 200), HOLD_S)])
+def test_a_faint_region_in_its_place_keeps_the_outline_for_a_while(faint, lasts_s):
+    tracker = Tracker()
+    shown = [tracker.update(result(i, i / 25, [disc()] if i < 5 else [], faint=faint)) for i in range(70)]
+    (finding,) = tracker.findings
+    assert finding.end_frame == 4
+    last_s = max(frame.time_s for frame in shown if frame.sightings)
+    assert last_s - finding.end_s == pytest.approx(lasts_s, abs=0.05)
+
+
+def test_a_piece_that_breaks_away_is_no_new_finding():
+    assert len(play([[disc(120, radius=80)]] * 5 + [[disc(60), disc(180)]] * 5)[0]) == 1
+
+
 def test_a_held_outline_moves_with_the_camera():
     regions = [[disc(60 + 12 * index)] for index in range(5)] + [[]] * 3
     _, shown = play(regions, pictures=lambda index: tissue(12 * index))
@@ -93,11 +113,11 @@ def test_outlines_are_steadied_without_trailing():
     assert np.abs(np.diff(radii)).mean() < 1
 
 
-@pytest.mark.parametrize(("away_s", "expected"), [(1, 1), (10, 2)])
-def test_a_polyp_that_returns_soon_is_the_same_finding(away_s, expected):
-    findings, _ = play([[disc(50)]] * 5 + [[]] * 25 * away_s + [[disc(190)]] * 5)
+@pytest.mark.parametrize(("away", "x", "expected"), [(40, 70, 1), (15, 190, 1), (40, 190, 2), (100, 50, 2)])
+def test_a_polyp_that_returns_soon_is_the_same_finding(away, x, expected):
+    findings, _ = play([[disc(50)]] * 5 + [[]] * away + [[disc(x)]] * 5)
     assert len(findings) == expected
-    assert findings[-1].end_frame == 25 * away_s + 9
+    assert findings[-1].end_frame == away + 9
 
 
 def test_two_polyps_are_two_findings_but_two_pieces_of_one_are_one():

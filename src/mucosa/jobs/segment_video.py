@@ -10,7 +10,8 @@ from mucosa.core.segmentation import Segmentation
 from mucosa.jobs.segment_files import PictureFiles
 from mucosa.polyps.finding import Finding
 from mucosa.polyps.summary import Gallery, VideoSummary
-from mucosa.polyps.tracker import NOMINAL_FPS, Tracked
+from mucosa.polyps.tracked import Tracked
+from mucosa.polyps.tracker import NOMINAL_FPS
 
 _QUEUED_FRAMES = 3
 

@@ -1,6 +1,7 @@
 """One region followed from frame to frame, with a steadied outline."""
 
 import math
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,13 @@ from mucosa.polyps.finding import Finding
 
 Points = NDArray[np.float32]
 
+CONFIDENT = 0.7
+RAISE_S = 0.065
+"""A confident region is raised once it has lasted this long: on its third frame at 25 or 30 a second."""
+RAISE_DOUBTFUL_S = 0.25
+HOLD_S = 0.2
+"""An outline stays this long after the model loses it."""
+
 _POINTS = 96
 _STEADY_S = 0.08
 """How long an outline remembers its earlier shape."""
@@ -18,24 +26,46 @@ _JITTER = 0.08
 
 
 class Track:
-    def __init__(self, region: Region, frame: int, time_s: float) -> None:
+    def __init__(self, region: Region, frame: int, time_s: float, parent: Finding | None) -> None:
         self.label = region.label
         self.outline = _resampled(region.outline)
         self.region = region
+        self.parent = parent
+        """The finding that it broke away from, if any."""
+        self.finding: Finding | None = None
         self.first_frame = frame
-        self.first_s = self.seen_s = time_s
+        self.first_s = self.seen_s = self._outlined_s = time_s
         self.hits = 1
         self.misses = 0
         """Frames since it was last seen."""
-        self.total_confidence = region.confidence
-        self.finding: Finding | None = None
+        self._confident_s = time_s if region.confidence >= CONFIDENT else math.inf
 
-    def follow(self, region: Region, time_s: float) -> None:
-        memory = math.exp(-max(0.0, time_s - self.seen_s) / _STEADY_S)
-        self.outline = _steadied(_resampled(region.outline), self.outline, memory)
-        self.region, self.seen_s, self.misses = region, time_s, 0
+    @property
+    def is_convincing(self) -> bool:
+        return self.seen_s - self._confident_s >= RAISE_S or self.seen_s - self.first_s >= RAISE_DOUBTFUL_S
+
+    def is_alive(self, now: float) -> bool:
+        may_be_held = self.finding is not None or self.misses < min(self.hits, 2)
+        return not self.misses or (may_be_held and now - self._outlined_s <= HOLD_S)
+
+    def follow(self, region: Region, now: float) -> None:
+        self._reshape(region, now)
+        self.region, self.seen_s, self.misses = region, now, 0
         self.hits += 1
-        self.total_confidence += region.confidence
+        self._confident_s = min(self._confident_s, now) if region.confidence >= CONFIDENT else math.inf
+
+    def glimpse(self, faint: list[Region], now: float) -> None:
+        """Keep the outline on a region too faint to count, if it is in the same place and of a like size."""
+        for region in faint:
+            is_here = self.distance(region.outline)[1] <= 0.5 * math.sqrt(self.region.area)
+            if is_here and region.label == self.label and 0.2 <= region.area / self.region.area <= 3:
+                self._reshape(region, now)
+                return
+
+    def _reshape(self, region: Region, now: float) -> None:
+        memory = math.exp(-max(0.0, now - self._outlined_s) / _STEADY_S)
+        self.outline = _steadied(_resampled(region.outline), self.outline, memory)
+        self._outlined_s = now
 
     def distance(self, outline: NDArray[np.int32] | Points) -> tuple[float, float]:
         """Pixels between this track's box and that of `outline`: edge to edge, and centre to centre."""
@@ -50,7 +80,9 @@ def _resampled(outline: NDArray[np.int32]) -> Points:
     closed = np.concatenate([outline, outline[:1]])
     along = np.concatenate([[0], np.hypot(*np.diff(closed, axis=0).T).cumsum()])
     steps = np.linspace(0, along[-1], _POINTS, endpoint=False)
-    return np.stack([np.interp(steps, along, axis) for axis in closed.T], axis=1).astype(np.float32)
+    return _blur(0.8) @ np.stack(
+        [np.interp(steps, along, axis) for axis in closed.T], axis=1, dtype=np.float32
+    )
 
 
 def _steadied(new: Points, old: Points, memory: float) -> Points:
@@ -59,8 +91,16 @@ def _steadied(new: Points, old: Points, memory: float) -> Points:
     move = new.mean(axis=0) - old.mean(axis=0)
     old = old + move * (1 - math.exp(-float(move @ move) / (jitter / 4) ** 2))
     nearest = (np.square(old).sum(axis=1) - 2 * new @ old.T).argmin(axis=1)
-    tangents = np.roll(new, -1, axis=0) - np.roll(new, 1, axis=0)
-    normals = tangents[:, ::-1] * np.array([1, -1], np.float32) / (np.hypot(*tangents.T)[:, None] + 1e-6)
     offsets = old[nearest] - new
     weights = memory * np.exp(-np.square(offsets).sum(axis=1) / jitter**2)
-    return new + normals * ((offsets * normals).sum(axis=1) * weights)[:, None]
+    # Neighbours move together, or the line would kink.
+    return new + _blur(1.5) @ (offsets * weights[:, None])
+
+
+@cache
+def _blur(sigma: float) -> NDArray[np.float32]:
+    """A matrix that averages each point of a closed line with its neighbours."""
+    apart = np.abs(np.subtract.outer(np.arange(_POINTS), np.arange(_POINTS)))
+    weights = np.exp(-0.5 * (np.minimum(apart, _POINTS - apart) / sigma) ** 2)
+    weights[weights < 1e-4] = 0
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)

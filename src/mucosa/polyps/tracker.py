@@ -1,68 +1,25 @@
 """Linking regions across frames into findings. The same tracker serves files and live video."""
 
 import math
-from dataclasses import dataclass
 
-from mucosa.core.frame import Pixels
 from mucosa.core.segmentation import Region, Segmentation
-from mucosa.media.drawing import overlay, thumbnail
 from mucosa.polyps.finding import Finding
-from mucosa.polyps.scene import Fault, Scene
-from mucosa.polyps.track import Points, Track
+from mucosa.polyps.scene import Scene
+from mucosa.polyps.track import RAISE_DOUBTFUL_S, Track
+from mucosa.polyps.tracked import Sighting, Tracked
+from mucosa.runtime.card import Decision
+from mucosa.runtime.regions import find_regions
 
-RAISE_S = 0.065
-"""A confident region is raised once it has lasted this long: on its third frame at 25 or 30 a second."""
-RAISE_DOUBTFUL_S = 0.3
-CONFIDENT = 0.7
-HOLD_S = 0.2
-"""An outline stays this long after the model loses it."""
 REJOIN_S = 2.0
-"""A lesion that appears this soon after another was lost is taken to be the same one."""
+"""A lesion that appears this soon near where one was lost is the same one; elsewhere, in half the time."""
 NOMINAL_FPS = 25
 """The clock for frames that have none."""
 MAX_TRACKS = 16
 
 # Shares of the view's size.
 _REACH = 0.08
-_SAME_LESION = 0.05
-
-
-@dataclass(frozen=True, eq=False)
-class Sighting:
-    """A finding's outline in one frame."""
-
-    finding: Finding
-    outline: Points
-    """N x 2 steadied points (x, y), in the picture's own pixels."""
-    confidence: float
-    is_held: bool
-    """The model missed it in this frame, and the last outline has moved with the camera."""
-
-
-@dataclass(frozen=True, eq=False)
-class Tracked:
-    """What to show for one frame."""
-
-    result: Segmentation
-    time_s: float
-    sightings: list[Sighting]
-    raised: list[Finding]
-    """New findings: the moment for a sound."""
-    improved: list[Finding]
-    """Findings whose best frame so far is this one."""
-    closed: list[Finding]
-    """Findings that have been gone too long to return, and will not change again."""
-    fault: Fault | None
-    """Why this frame's regions were set aside, if they were."""
-
-    def overlay(self, keep_border: bool = False) -> Pixels:
-        outlines = [(sighting.finding.label, sighting.outline) for sighting in self.sightings]
-        return overlay(self.result, keep_border, outlines)
-
-    def thumbnail(self, finding: Finding) -> bytes:
-        """A small JPEG of the view, with this finding alone outlined."""
-        own = [(finding.label, seen.outline) for seen in self.sightings if seen.finding is finding]
-        return thumbnail(self.result, own)
+_TOUCHING = 0.05
+_NEAR = 0.3
 
 
 class Tracker:
@@ -70,7 +27,8 @@ class Tracker:
 
     def __init__(self) -> None:
         self.findings: list[Finding] = []
-        self._recent: list[Finding] = []
+        self._open: dict[Finding, Track] = {}
+        """Findings that may yet return, each with its latest track."""
         self._tracks: list[Track] = []
         self._scene: Scene | None = None
         self._shape: tuple[int, int] | None = None
@@ -83,26 +41,33 @@ class Tracker:
             return Tracked(result, now, [], [], [], closed, None)
         scene = Scene(frame.rgb, result.view)
         self._move_with_camera(scene)
-        fault = scene.fault if result.regions else None
+        fault = scene.fault
         # Blur starts nothing, but a lesion that is already raised is followed through it.
-        regions = result.regions[:MAX_TRACKS] if fault in (None, "blurred") else []
+        can_follow = fault in (None, "blurred")
+        regions = result.regions[:MAX_TRACKS] if can_follow else []
         size = math.sqrt(result.view.box.width * result.view.box.height)
+        parents = {region: self._beside(region, size) for region in regions}
         unmatched = self._follow(regions, now, size, raised_only=fault is not None)
+        if can_follow:
+            self._hold(result, now)
+        self._tracks = [track for track in self._tracks if track.is_alive(now)]
         if fault is None:
-            self._tracks += [Track(region, frame.index, now) for region in unmatched]
+            self._tracks += [Track(region, frame.index, now, parents[region]) for region in unmatched]
         known = len(self.findings)
         for track in self._tracks:
-            if track.finding is None and _is_convincing(track):
+            if track.finding is None and track.is_convincing:
                 track.finding = self._finding_for(track, frame.source, now, size)
         improved = self._extend_findings(result, scene, now)
-        return Tracked(result, now, self._sightings(), self.findings[known:], improved, closed, fault)
+        set_aside = fault if result.regions else None
+        return Tracked(result, now, self._sightings(), self.findings[known:], improved, closed, set_aside)
 
     def _forget(self, shape: tuple[int, int], now: float) -> list[Finding]:
         """Drop the tracks that a new picture size or a stall has made meaningless, and close old findings."""
         self._tracks = [t for t in self._tracks if shape == self._shape and now - t.seen_s <= REJOIN_S]
         self._shape = shape
-        closed = [finding for finding in self._recent if now - finding.end_s > REJOIN_S + RAISE_DOUBTFUL_S]
-        self._recent = [finding for finding in self._recent if finding not in closed]
+        closed = [finding for finding in self._open if now - finding.end_s > REJOIN_S + RAISE_DOUBTFUL_S]
+        for finding in closed:
+            del self._open[finding]
         return closed
 
     def _move_with_camera(self, scene: Scene) -> None:
@@ -113,7 +78,7 @@ class Tracker:
         self._scene = scene
 
     def _follow(self, regions: list[Region], now: float, size: float, raised_only: bool) -> list[Region]:
-        """Give each track its nearest region, end those that are lost, and return the regions left over."""
+        """Give each track its nearest region, and return the regions left over."""
         pairs = []
         for track in self._tracks:
             track.misses += 1
@@ -127,36 +92,52 @@ class Tracker:
             if track.misses and region in unmatched:
                 track.follow(region, now)
                 unmatched.remove(region)
-        self._tracks = [track for track in self._tracks if _is_alive(track, now)]
         return unmatched
 
+    def _hold(self, result: Segmentation, now: float) -> None:
+        """Look for missed lesions among the regions that the model's minimum confidence dropped."""
+        seen = self._in_view()
+        missed = [track for track in self._tracks if track.finding and track.finding not in seen]
+        if missed:
+            faint = find_regions(result.logits, result.view, result.labels, Decision())
+            for track in missed:
+                track.glimpse(faint, now)
+
+    def _in_view(self) -> set[Finding | None]:
+        return {track.finding for track in self._tracks if not track.misses}
+
+    def _beside(self, region: Region, size: float) -> Finding | None:
+        """A finding whose outline all but touches `region`."""
+        raised = (track for track in self._tracks if track.finding and track.label == region.label)
+        return next((t.finding for t in raised if t.distance(region.outline)[0] <= _TOUCHING * size), None)
+
+    def _returning(self, track: Track, size: float) -> Finding | None:
+        """The lost finding that `track` is most likely a return of."""
+        seen, candidates = self._in_view(), []
+        for finding, last in self._open.items():
+            is_near = last.distance(track.outline)[1] <= _NEAR * size
+            is_soon = track.first_s - finding.end_s <= (REJOIN_S if is_near else REJOIN_S / 2)
+            if is_soon and finding.label == track.label and finding not in seen:
+                candidates.append((is_near, finding.frames, finding))
+        return max(candidates, key=lambda candidate: candidate[:2])[2] if candidates else None
+
     def _finding_for(self, track: Track, source: str, now: float, size: float) -> Finding:
-        """The finding that `track` is a part of, or a return of; otherwise a new one."""
-        in_view = [other for other in self._tracks if other.finding and not other.misses]
-        for other in in_view:
-            is_beside = other.distance(track.outline)[0] <= _SAME_LESION * size
-            if other.finding and other.label == track.label and is_beside:
-                return other.finding
-        lost = [
-            finding
-            for finding in self._recent
-            if finding.label == track.label
-            and track.first_s - finding.end_s <= REJOIN_S
-            and all(other.finding is not finding for other in in_view)
-        ]
-        if lost:
-            return max(lost, key=lambda finding: finding.frames)
+        """The finding that `track` is a piece of, or a return of; otherwise a new one."""
+        parent = track.parent if track.parent in self._open else None
+        if known := parent or self._beside(track.region, size) or self._returning(track, size):
+            return known
         finding = Finding(source, len(self.findings) + 1, track.label, track.first_s, track.first_frame, now)
         finding.frames = track.hits - 1
         self.findings.append(finding)
-        self._recent.append(finding)
         return finding
 
     def _extend_findings(self, result: Segmentation, scene: Scene, now: float) -> list[Finding]:
         seen = [track for track in self._tracks if not track.misses]
-        largest = {t.finding: t.region for t in sorted(seen, key=lambda t: t.region.area) if t.finding}
+        largest = {t.finding: t for t in sorted(seen, key=lambda t: t.region.area) if t.finding}
         improved = []
-        for finding, region in largest.items():
+        self._open.update(largest)
+        for finding, track in largest.items():
+            region = track.region
             finding.end_s, finding.end_frame = now, result.frame.index
             finding.frames += 1
             finding.confidence = max(finding.confidence, region.confidence)
@@ -169,23 +150,12 @@ class Tracker:
         return improved
 
     def _sightings(self) -> list[Sighting]:
-        seen = {track.finding for track in self._tracks if not track.misses}
+        seen = self._in_view()
         return [
             Sighting(track.finding, track.outline, track.region.confidence, track.misses > 0)
             for track in self._tracks
             if track.finding and not (track.misses and track.finding in seen)
         ]
-
-
-def _is_alive(track: Track, now: float) -> bool:
-    if not track.misses:
-        return True
-    return now - track.seen_s <= HOLD_S and (track.finding is not None or track.misses < min(track.hits, 2))
-
-
-def _is_convincing(track: Track) -> bool:
-    is_confident = track.total_confidence / track.hits >= CONFIDENT
-    return track.seen_s - track.first_s >= (RAISE_S if is_confident else RAISE_DOUBTFUL_S)
 
 
 def _merit(region: Region, result: Segmentation, scene: Scene) -> float:

@@ -10,6 +10,7 @@ from mucosa.report.page import write_page
 
 MAX_VIDEOS = 100
 MAX_SKIPPED = 100
+_LANES = 4
 _SLOTS = 200
 """A timeline shows at most one finding starting in each of this many steps."""
 _TICK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800)
@@ -18,7 +19,8 @@ _TICK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800)
 @dataclass(frozen=True)
 class _Timeline:
     video: VideoSummary
-    bars: list[Finding]
+    bars: dict[Finding, int]
+    """Each finding that is drawn, and its lane."""
     pictured: list[Finding]
     ticks: range
 
@@ -63,8 +65,17 @@ def _timeline(video: VideoSummary, pictures: dict[Finding, bytes]) -> _Timeline:
     longest = {int(finding.start_s / duration * _SLOTS): finding for finding in by_length}
     pictured = [finding for finding in video.findings if finding in pictures]
     step = next((step for step in _TICK_STEPS_S if duration / step <= 10), 3600 * int(duration / 36_000 + 1))
-    bars = list(dict.fromkeys([*longest.values(), *pictured]))
+    bars = _in_lanes({*longest.values(), *pictured})
     return _Timeline(video, bars, pictured, range(0, int(duration * 0.97) + 1, step))
+
+
+def _in_lanes(findings: set[Finding]) -> dict[Finding, int]:
+    """Findings that are in view together go one under the other."""
+    ends, lanes = [-1.0] * _LANES, {}
+    for finding in sorted(findings, key=lambda finding: (finding.start_s, finding.number)):
+        lanes[finding] = lane = next((n for n, end in enumerate(ends) if end < finding.start_s), _LANES - 1)
+        ends[lane] = max(ends[lane], finding.end_s)
+    return lanes
 
 
 def _colours(labels: LabelSet) -> dict[str, str]:
