@@ -1,4 +1,5 @@
 import socket
+import time
 
 import pytest
 
@@ -21,3 +22,14 @@ def test_an_absent_scheduler_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         with pytest.raises(MucosaError, match=address):
             list(run_jobs(int, ["1"], address))
+
+
+def test_losing_the_scheduler_ends_the_jobs_with_a_message(tmp_path):
+    pytest.importorskip("distributed")
+    from loopback_cluster import loopback_cluster
+
+    with loopback_cluster(tmp_path, workers=1) as (address, _):
+        outcomes = run_jobs(time.sleep, ["not a number", 600], address)
+        assert isinstance(next(outcomes)[1], TypeError)
+    with pytest.raises(MucosaError, match=address):
+        next(outcomes)

@@ -74,6 +74,12 @@ def test_a_spreadsheets_forms_give_the_same_result(table, tmp_path):
     assert mucosa.rank(tmp_path / "table.xlsx").to_json() == clean
 
 
+def test_rows_of_units_and_totals_are_no_candidates(table):
+    ranking = mucosa.rank(table(TABLE.replace("fps\n", "fps\n,%,M,Hz\n") + "Total,3.08,58,462\n"))
+    assert finals(ranking) == finals(mucosa.rank(table()))
+    assert ranking.notes == ["Not used: line 2, line 7."]
+
+
 def test_the_papers_layout_with_merged_model_cells(table):
     ranking = mucosa.rank(table("Model,Encoder,IoU (%),Final Score\nU-Net,a,1,9\n,b,3,1\nPAN,a,2,5\n"))
     assert list(finals(ranking)) == ["U-Net / b", "PAN / a", "U-Net / a"]

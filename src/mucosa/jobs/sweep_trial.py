@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mucosa.core.errors import needs_extra
 from mucosa.core.files import write_json
 from mucosa.core.progress import Progress
 from mucosa.data.dataset import Dataset, Sample, open_dataset
@@ -27,7 +28,8 @@ class Trial:
 
     def __call__(self, member: Member) -> None:
         """Write the member's run and its measurements. Called again after a kill, it goes on."""
-        from mucosa.training.complexity import complexity
+        with needs_extra("train"):
+            from mucosa.training.complexity import complexity
 
         def progress(task: str, done: float, total: float | None) -> None:
             members = self.sweep.info.members

@@ -2,18 +2,19 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from mucosa.core.errors import InputError
-from mucosa.core.tables import Table, read_table
+from mucosa.core.tables import Row, Table, read_table
 from mucosa.selection.criteria import PAPER, Floats, criterion_key
 
 MAX_CANDIDATES = 10_000
 MAX_CRITERIA = 100
 _NAME_COLUMNS = ("name", "model", "candidate", "architecture")
+_SUMMARIES = ("total", "totals", "sum", "mean", "average", "median")
 _BOOKKEEPING = {
     "rank", "critic", "expert", "final", "critic score", "subjective score", "final score",
     "wins_patients", "wins_weights", "wins_rivals", "train_samples", "train_minutes",
@@ -31,16 +32,18 @@ class Candidates:
     test: dict[str, list[float | None]]
     """Figures from `test_` columns: shown beside the ranking, never part of it."""
     unused: list[str]
-    """Columns of text, and those that the user left out."""
+    """Columns of text, those that the user left out, and rows of totals or units."""
 
 
 def read_candidates(
     path: Path, higher: Collection[str] = (), lower: Collection[str] = (), ignore: Collection[str] = ()
 ) -> Candidates:
     table = read_table(path)
+    name_column = _name_column(table)
+    summaries = [row.line for row in table.rows if _is_not_a_candidate(row, name_column)]
+    table = replace(table, rows=[row for row in table.rows if not _is_not_a_candidate(row, name_column)])
     if not 1 <= len(table.rows) <= MAX_CANDIDATES:
         raise InputError(path, f"has {len(table.rows):,} candidates; a ranking takes 1 to {MAX_CANDIDATES:,}")
-    name_column = _name_column(table)
     columns = _by_key(table, [column for column in table.columns if column != name_column])
     up, down, left_out = (_known_keys(table, columns, names) for names in (higher, lower, ignore))
     if both := sorted(up & down):
@@ -68,7 +71,7 @@ def read_candidates(
             ]
             for key in test
         },
-        unused,
+        [*unused, *(f"line {line}" for line in summaries)],
     )
 
 
@@ -78,6 +81,12 @@ def _name_column(table: Table) -> str:
     if column := next(named, None) or next(texts, None):
         return column
     raise InputError(table.path, "no column names the candidates; add one called name or model")
+
+
+def _is_not_a_candidate(row: Row, name_column: str) -> bool:
+    """A row of totals would stretch every scale. A row of units has no name and no digit."""
+    name = row.cells[name_column].lower().rstrip(":")
+    return name in _SUMMARIES or not (name or any(map(str.isdigit, "".join(row.cells.values()))))
 
 
 def _names(table: Table, column: str) -> list[str]:

@@ -186,7 +186,7 @@ def _notes(
                 f"The paper has no expert weight for {key}, so it has an average one; see --weights."
             )
     if candidates.unused:
-        notes.append(f"Columns not used: {', '.join(candidates.unused)}.")
+        notes.append(f"Not used: {', '.join(candidates.unused)}.")
     return notes
 
 
