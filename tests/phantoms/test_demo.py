@@ -1,3 +1,4 @@
+import csv
 import json
 from pathlib import Path
 
@@ -11,7 +12,9 @@ def test_the_demo_runs_both_jobs_and_finds_the_polyp_once(cli, tmp_path):
         assert (tmp_path / name).stat().st_size
     assert all("synthetic" in Path(path).read_text(encoding="utf-8") for path in result.json["reports"])
     assert sum(1 for _ in read_frames(result.json["overlay"])) == result.json["segment"]["frames"] == 240
-    assert result.json["segment"]["findings"] == 1
+    [finding] = csv.DictReader((tmp_path / "segment/findings.csv").read_text("utf-8-sig").splitlines())
+    (_, arrives), (has_left, _) = result.json["truth"]["polyp"]["away"]
+    assert arrives < float(finding["start_s"]) < float(finding["end_s"]) < has_left
     assert abs(result.json["score"]["score"] - result.json["truth"]["score"]) < 0.2
 
     table = tmp_path / "phantoms" / "polyps.csv"

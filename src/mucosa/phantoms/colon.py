@@ -18,7 +18,7 @@ _WIDEST_SIGHT = 2.0
 _COARSER = 2
 _TURN = 2 * np.pi
 
-_MUCOSA = vector(0.86, 0.345, 0.215)
+_MUCOSA = vector(0.85, 0.37, 0.228)
 _ADENOMA = vector(0.60, 0.155, 0.115)
 _BLOOD = vector(0.22, 0.95, 0.85)  # How strongly it absorbs red, green and blue.
 
@@ -78,15 +78,15 @@ class Wall:
 
     def _carve(self, rng: np.random.Generator) -> np.ndarray:
         z, angle = self._z, self._angle
-        bend = 0.5 * np.sin(0.55 * (z - POLYP_Z)) * np.cos(angle - POLYP_ANGLE - 2)
-        radius = 1.1 + bend + 0.07 * np.cos(3 * angle + 0.3 * z) + 0.025 * noise(rng, _GRID, (60, 110))
-        for place in (-2.3, -1.25, 0.75, 1.6, 2.5, 3.5, 4.6, 5.8, 7.0):
+        bend = 0.3 * np.sin(0.55 * (z - POLYP_Z)) * np.cos(angle - POLYP_ANGLE - 2)
+        radius = 1.1 + bend + 0.07 * np.cos(3 * angle + 0.3 * z) + 0.01 * noise(rng, _GRID, (60, 110))
+        for place in (-2.3, -1.25, 0.65, 1.3, 2.0, 2.7, 3.5, 4.4, 5.4, 6.6):
             for side in range(3):
                 middle = _TURN * side / 3 + 0.35 * place + rng.normal(0, 0.25)
                 crescent = np.exp(1.5 * (np.cos(angle - middle) - 1))
-                crest = POLYP_Z + place + rng.normal(0, 0.09) + 0.16 * np.sin(angle - rng.uniform(0, _TURN))
-                across = (z - crest.astype(np.float32)) / np.float32(rng.uniform(0.1, 0.14))
-                radius -= (rng.uniform(0.17, 0.27) * crescent).astype(np.float32) / (1 + across * across)
+                crest = POLYP_Z + place + rng.normal(0, 0.12) + 0.1 * np.sin(angle - rng.uniform(0, _TURN))
+                across = (z - crest.astype(np.float32)) / np.float32(rng.uniform(0.05, 0.07))
+                radius -= (rng.uniform(0.2, 0.3) * crescent).astype(np.float32) / (1 + across * across)
         return np.maximum(radius + 0.0012 * noise(rng, _GRID, (5, 70)), 0.2)
 
     def _normals(self) -> np.ndarray:
@@ -100,10 +100,12 @@ class Wall:
 
 def _wall_skin(rng: np.random.Generator) -> Floats:
     """Colour and ripple."""
-    deep = cv2.GaussianBlur(vessels(rng, _SKIN, 44, 210, 4), (0, 0), 1.7)
-    fine = cv2.GaussianBlur(vessels(rng, _SKIN, 260, 62, 2), (0, 0), 0.7)
-    patches = (0.75 + 0.3 * noise(rng, _SKIN, 60)).clip(0.1, 1.3)
-    blood = patches * (0.36 * deep + 0.3 * fine) + 0.05 * noise(rng, _SKIN, 70) + 0.03 * noise(rng, _SKIN, 7)
+    deep = cv2.GaussianBlur(vessels(rng, _SKIN, 30, 380, 3), (0, 0), 2.2)
+    fine = cv2.GaussianBlur(vessels(rng, _SKIN, 170, 170, 2), (0, 0), 0.8)
+    patches = (0.6 + 0.1 * noise(rng, _SKIN, 60)).clip(0.1, 1.3)
+    blood = (
+        patches * (0.36 * deep + 0.3 * fine) + 0.025 * noise(rng, _SKIN, 70) + 0.012 * noise(rng, _SKIN, 7)
+    )
     colour = _MUCOSA * np.exp(-blood[..., None] * _BLOOD)
     colour[..., 2] *= 1 + 0.06 * noise(rng, _SKIN, 150)  # A film of bile yellows some parts.
     return np.dstack([colour, noise(rng, _SKIN, (2, 3)) * 0.7 + noise(rng, _SKIN, 26) * 0.7])
@@ -122,7 +124,7 @@ class Polyp:
         pits = np.tanh(1.5 * noise(rng, self._MAP, 4))
         blood = 0.13 * pits + 0.1 * noise(rng, self._MAP, 30) + 0.4 * (0.6 - lobes)
         colour = _ADENOMA * np.exp(-blood[..., None] * _BLOOD) * (0.72 + 0.42 * lobes[..., None])
-        self._skin = np.dstack([colour, 0.8 * noise(rng, self._MAP, 8) + 6 * lobes - 3.6])
+        self._skin = np.dstack([colour, noise(rng, self._MAP, 7) + 2 * lobes - 0.7])
 
     def nearness(self, camera_z: float, rays: Floats) -> Floats:
         """How closely each ray passes its centre, in its own radii."""
