@@ -144,6 +144,7 @@ def test_black_is_dark_whatever_the_model_says():
         rgb = frame(dark)
         result = Segmentation(Frame(rgb), find_capsule_view(rgb), CAPSULE, [], all_clean)
         assert shares_of(result)[:3] == pytest.approx((1 - dark, dark, dark), abs=0.01)
+        assert (result.mask == 1).sum() / (result.mask != 255).sum() == pytest.approx(dark, abs=0.01)
 
 
 def test_a_study_of_only_black_frames(model, tmp_path):

@@ -45,6 +45,11 @@ class LabelSet:
         """Whether the classes divide up the view (cleanliness), rather than mark lesions in it."""
         return label_key(self.names[0]) == "clean"
 
+    @property
+    def dark_index(self) -> int | None:
+        """The class of unlit regions, which a two-class cleanliness task does not have."""
+        return next((index for index, name in enumerate(self.names) if label_key(name) == "dark"), None)
+
     def colour(self, index: int) -> Colour:
         return _COLOURS[(index - 1) % len(_COLOURS)] if index else (0, 0, 0)
 

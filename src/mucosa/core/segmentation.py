@@ -11,6 +11,8 @@ from mucosa.core.frame import Frame, Pixels
 from mucosa.core.labels import IGNORE, LabelSet
 from mucosa.core.view import Box, FieldOfView
 
+_BLACK = 12
+
 
 @dataclass(frozen=True, eq=False)
 class Region:
@@ -63,15 +65,30 @@ class Segmentation:
         return full
 
     def class_map(self, shape: tuple[int, int]) -> Pixels:
-        """The likeliest class over `view.box`, at any resolution; 255 outside the view."""
+        """The likeliest class over `view.box`, at any resolution; 255 outside the view.
+
+        For a capsule model, black is dark whatever the network says.
+        """
         planes = resize_planes(self.logits, shape)
         best = planes.max(axis=0)
         classes = np.zeros(shape, np.uint8)
         # Several times faster than argmax over a short first axis.
         for index in range(1, len(planes)):
             classes[planes[index] == best] = index
-        classes[self.view.mask_of(self.view.box, shape) == 0] = IGNORE
+        inside = self.view.mask_of(self.view.box, shape)
+        if self.labels.is_capsule:
+            classes[_black_areas(self.frame.rgb[self.view.box.slices], inside)] = self.labels.dark_index or 1
+        classes[inside == 0] = IGNORE
         return classes
+
+
+def _black_areas(crop: Pixels, inside: Pixels) -> NDArray[np.bool_]:
+    """At the size of `inside`. Only areas count: a sliver of border within the view is no darkness."""
+    picture = cv2.resize(crop, inside.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    black = cv2.inRange(picture, (0, 0, 0), (_BLACK,) * 3) & inside
+    side = 2 * max(1, len(inside) // 64) + 1
+    core = cv2.erode(black, np.ones((side, side), np.uint8))
+    return (black & cv2.dilate(core, np.ones((3 * side, 3 * side), np.uint8))).view(bool)
 
 
 def resize_planes(planes: NDArray[np.float32], shape: tuple[int, int]) -> NDArray[np.float32]:

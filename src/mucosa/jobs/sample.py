@@ -18,7 +18,6 @@ from mucosa.capsule.picking import Candidate, pick, shortlist
 from mucosa.capsule.plan import Planned, plan_studies
 from mucosa.capsule.recording import Slot
 from mucosa.capsule.scorer import Scorer
-from mucosa.capsule.shares import full_mask
 from mucosa.core.errors import InputError, InputErrors, MucosaError
 from mucosa.core.files import PathLike
 from mucosa.core.output import output_folder
@@ -151,7 +150,7 @@ def _write_frame(
     candidate = chosen[slot.number]
     image = folder / f"{candidate.study}_{slot.number:06}.png"
     Image.fromarray(result.view.blank_outside(result.frame.rgb)).save(image, compress_level=3)
-    write_labelme(image.with_suffix(".json"), image, full_mask(result), result.labels)
+    write_labelme(image.with_suffix(".json"), image, result.mask, result.labels)
     file = scorer.recording.sources[slot.file].name
     values = (image.name, candidate.study, candidate.stage, round(candidate.clean, 4), slot.number, file)
     return dict(zip(_COLUMNS, values, strict=True))

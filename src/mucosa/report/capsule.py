@@ -11,7 +11,6 @@ from mucosa.capsule.analysis import Section
 from mucosa.capsule.bounds import clock
 from mucosa.capsule.cohort import THIRDS, Cohort
 from mucosa.capsule.plan import STUDIES_FOLDER
-from mucosa.capsule.shares import classes_of
 from mucosa.capsule.study import Study
 from mucosa.core.segmentation import Segmentation
 from mucosa.media.drawing import draw_mask
@@ -33,7 +32,7 @@ def pictures_of(result: Segmentation) -> Pictures:
     box = result.view.box
     plain = shrink(result.frame.rgb[box.slices], _THUMBNAIL_SIDE)
     shape = (plain.shape[0], plain.shape[1])
-    marked = draw_mask(plain, classes_of(result, shape), result.labels)
+    marked = draw_mask(plain, result.class_map(shape), result.labels)
     inside = result.view.mask_of(box, shape)
     return Pictures(*(encode_jpeg(cv2.copyTo(picture, inside), quality=82) for picture in (plain, marked)))
 
