@@ -1,5 +1,6 @@
 """`mucosa sweep`: train many candidates on one budget, then measure each on the eight criteria."""
 
+import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -136,6 +137,7 @@ def _train_all(trial: Trial, scheduler: str | None, progress: Progress) -> None:
             member.failure = reason(outcome)
         state.save()
         progress("Training candidates", done, len(waiting))
+    shutil.rmtree(trial.cache.parent, ignore_errors=True)
 
 
 def _measure_speeds(state: SweepFolder, val: Sequence[Sample], device: str, progress: Progress) -> None:

@@ -26,6 +26,11 @@ class Trial:
     device: str
     progress: Progress
 
+    @property
+    def cache(self) -> Path:
+        """Where the candidates share their decoded and resized pictures."""
+        return self.sweep.path / ".prepared" / self.sweep.info.terms.dataset
+
     def __call__(self, member: Member) -> None:
         """Write the member's run and its measurements. Called again after a kill, it goes on."""
         with needs_extra("train"):
@@ -44,6 +49,7 @@ class Trial:
             recipe=recipe,
             seed=seed,
             device=self.device,
+            cache=self.cache,
             progress=progress,
         )
         model, val, test = load(run.folder), validation_samples(data, seed), data.split("test")

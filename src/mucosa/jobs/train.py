@@ -49,12 +49,14 @@ def train(
     seed: int = 0,
     device: str = "auto",
     encoder_weights: PathLike | None = None,
+    cache: Path | None = None,
     progress: Progress = no_progress,
 ) -> Run:
     """Train a model on a dataset's `train` split. The same call resumes an interrupted run.
 
     `init` fine-tunes a model and `teacher` distils one. `minutes` and `samples` replace the recipe's
     epochs. `folds` also cross-validates by patient, with the budget shared among all the models.
+    Runs on one unchanged dataset may share its prepared pictures in a `cache` folder.
     """
     data, folder = open_dataset(dataset), Path(output)
     if folds is not None and folds < 2:
@@ -67,7 +69,9 @@ def train(
     with needs_extra("train"):
         from mucosa.training.model_maker import ModelMaker
     weights = Path(encoder_weights) if encoder_weights else None
-    maker = ModelMaker(folder.resolve().name, data.labels, chosen, seed, device, start, advisor, weights)
+    maker = ModelMaker(
+        folder.resolve().name, data.labels, chosen, seed, device, start, advisor, weights, cache
+    )
     parents = {"init": start and _model_digest(start), "teacher": advisor and _model_digest(advisor)}
     request = Request(data=data_digest(data), recipe=chosen, seed=seed, folds=folds, **parents)
     with locked(folder):

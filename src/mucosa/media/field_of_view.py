@@ -11,9 +11,11 @@ _GRID = 128
 """Cells along the longer side. Strokes of text are a cell or two wide at this scale."""
 _ABOVE_BORDER = 7
 _BRIGHTEST_BORDER = 40
+_LEAST_CHROMA = 5
 _SMALLEST_VIEW = 0.04
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _WIDER_THAN_TEXT = np.ones((5, 5), np.uint8)
+_WIDER_THAN_WORDS = np.ones((11, 11), np.uint8)
 
 
 def find_view(rgb: Pixels) -> FieldOfView:
@@ -66,7 +68,8 @@ def lit_area(rgb: Pixels) -> Pixels:
     red, green, blue = cv2.split(cv2.resize(rgb, size, interpolation=cv2.INTER_LINEAR))
     brightness = cv2.max(cv2.max(red, green), blue)
     lit = (brightness > _border_level(brightness) + _ABOVE_BORDER).view(np.uint8)
-    tissue = lit & ~_graphics(red, green, blue, brightness, lit)
+    darkest = cv2.min(cv2.min(red, green), blue)
+    tissue = lit & _coloured_or_broad(brightness, darkest) & ~_graphics(red, brightness, darkest, lit)
     if cv2.countNonZero(tissue) < _SMALLEST_VIEW * tissue.size:
         tissue = lit
     tissue = cv2.morphologyEx(tissue, cv2.MORPH_OPEN, _WIDER_THAN_TEXT)
@@ -97,18 +100,25 @@ def _border_level(brightness: Pixels) -> int:
     return dark[len(dark) // 2] if dark else 0
 
 
-def _graphics(red: Pixels, green: Pixels, blue: Pixels, brightness: Pixels, lit: Pixels) -> Pixels:
+def _coloured_or_broad(brightness: Pixels, darkest: Pixels) -> Pixels:
+    """Leaves out a noisy border and blurred white text that touches the view: both are grey and thin."""
+    chroma = cv2.subtract(brightness, darkest)
+    coloured = (chroma > _border_level(chroma) + _LEAST_CHROMA) & (chroma > brightness // 12)
+    bright = (brightness > _BRIGHTEST_BORDER).view(np.uint8)
+    return coloured.view(np.uint8) | cv2.morphologyEx(bright & ~coloured, cv2.MORPH_OPEN, _WIDER_THAN_WORDS)
+
+
+def _graphics(red: Pixels, brightness: Pixels, darkest: Pixels, lit: Pixels) -> Pixels:
     """Panels and banners, with what is written on them: perfectly even colours that tissue does not have."""
     even = cv2.morphologyEx(brightness, cv2.MORPH_GRADIENT, _NEIGHBOURS) <= 2
-    unlike_tissue = red <= cv2.add(cv2.min(green, blue), 4)
+    unlike_tissue = red <= cv2.add(darkest, 4)
     unlike_tissue |= cv2.subtract(brightness, red) > 40
-    darkest = cv2.min(cv2.min(red, green), blue)
     if _corners(darkest)[1] < 235:
         unlike_tissue &= darkest < 235  # Unless the margins are white, white is overexposed tissue.
     panels = cv2.morphologyEx((even & unlike_tissue).view(np.uint8) & lit, cv2.MORPH_OPEN, _NEIGHBOURS)
     if not cv2.countNonZero(panels):
         return panels
-    return cv2.dilate(panels, np.ones((11, 11), np.uint8)) & unlike_tissue.view(np.uint8)
+    return cv2.dilate(panels, _WIDER_THAN_WORDS) & unlike_tissue.view(np.uint8)
 
 
 def view_around(area: Pixels, shape: tuple[int, int]) -> FieldOfView | None:

@@ -13,10 +13,33 @@ _LUMA = np.array([0.299, 0.587, 0.114])
 def vary_appearance(picture: Pixels, settings: Augmentation, rng: Generator) -> Pixels:
     if settings.colour:
         picture = _recolour(picture, settings.colour, rng)
-    for fault in (_overexpose, _defocus, _motion_blur, _sharpen, _comb, _fringe, _noise, _compress):
+    for fault in (
+        _glints,
+        _overexpose,
+        _defocus,
+        _motion_blur,
+        _sharpen,
+        _comb,
+        _fringe,
+        _noise,
+        _compress,
+        _old_video,
+    ):
         if rng.random() < settings.video_faults:
             picture = fault(picture, rng)
     return picture
+
+
+def vary_lesions(picture: Pixels, target: Pixels, rng: Generator) -> Pixels:
+    """Lesions run from pale to the dark purple of a snared one; public sets show mostly pink."""
+    lesion = cv2.GaussianBlur(target[1:].max(axis=0), (0, 0), 2).astype(np.float32) / 255
+    lesion[picture[..., 2] > 220] = 0  # Glints stay white.
+    # Only ever redder or more purple: green and brown blobs are stool.
+    less_green = rng.uniform(0, 0.3)
+    gain = np.exp(
+        rng.uniform(-0.5, 0.15) - np.array([0, less_green, less_green - rng.uniform(0, 0.3)], np.float32)
+    )
+    return (picture * (1 + lesion[..., None] * (gain - 1))).clip(0, 255).astype(np.uint8)
 
 
 def _recolour(picture: Pixels, strength: float, rng: Generator) -> Pixels:
@@ -25,10 +48,29 @@ def _recolour(picture: Pixels, strength: float, rng: Generator) -> Pixels:
             strength * (rng.uniform(-overall, overall) + rng.uniform(-each_channel, each_channel, 3))
         )
 
-    saturation = np.exp(strength * rng.uniform(-0.45, 0.3))
+    saturation = np.exp(strength * rng.uniform(-0.45, 0.4))
     mix = saturation * np.eye(3) + (1 - saturation) * _LUMA
     curves = 255 * factor(0.25, 0.12) * np.linspace(0, 1, 256)[:, None] ** factor(0.3, 0.12)
     return cv2.LUT(cv2.transform(picture, mix), curves.clip(0, 255).astype(np.uint8)[:, None])
+
+
+def _glints(picture: Pixels, rng: Generator) -> Pixels:
+    shine, size = np.zeros_like(picture), len(picture)
+    for centre in rng.normal(rng.uniform(0, size, 2), size / 5, (rng.integers(10, 70), 2)):
+        axes = rng.exponential((3, 1.2)) + 0.5
+        cv2.ellipse(
+            shine, (centre.tolist(), axes.tolist(), rng.uniform(0, 180)), (255, 255, 255), -1, cv2.LINE_AA
+        )
+    return cv2.add(picture, shine)
+
+
+def _old_video(picture: Pixels, rng: Generator) -> Pixels:
+    """An analogue recording: grainy, sharpened hard, high in contrast, and then compressed."""
+    grain = rng.standard_normal((*picture.shape[:2], 1), np.float32) * rng.uniform(0, 3.5)
+    grainy = (picture + grain).astype(np.float32)
+    edges = grainy - cv2.GaussianBlur(grainy, (0, 0), rng.uniform(0.8, 2.0))
+    contrast = rng.uniform(0, 0.4) * (grainy - grainy.mean())
+    return _compress((grainy + rng.uniform(1, 3.5) * edges + contrast).clip(0, 255).astype(np.uint8), rng)
 
 
 def _overexpose(picture: Pixels, rng: Generator) -> Pixels:

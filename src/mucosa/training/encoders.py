@@ -35,3 +35,16 @@ def timm_options(spec: NetworkSpec, weights: Path | None) -> dict[str, Any]:
 
 def create_encoder(spec: NetworkSpec, weights: Path | None, **options: Any) -> nn.Module:
     return timm.create_model(spec.encoder, **timm_options(spec, weights), **options)
+
+
+def freeze_stages(encoder: nn.Module, stages: int) -> None:
+    if not stages:
+        return
+    last = encoder.feature_info.module_name()[:stages][-1]
+    for name, module in encoder.named_modules():
+        for parameter in module.parameters(recurse=False):
+            parameter.requires_grad_(False)
+        # timm flattens nested stages into names with underscores.
+        if name.replace("_", ".") == last.replace("_", "."):
+            module.requires_grad_(False)
+            return

@@ -10,13 +10,14 @@ from numpy.random import Generator, default_rng
 from torch.utils.data import IterableDataset, get_worker_info
 
 from mucosa.core.frame import Pixels
-from mucosa.training.appearance import vary_appearance
+from mucosa.training.appearance import vary_appearance, vary_lesions
 from mucosa.training.geometry import Example, lesion_free_part, paste_lesion, warp
 from mucosa.training.prepared import Prepared
 from mucosa.training.recipe import Recipe
 
 WHOLE, PART = 0, 1
 """The rows of `difficulty`: a picture itself, and its lesion-free parts."""
+_RECOLOURED_LESIONS = 0.12
 _ROUND = 512
 """Examples drawn at once, and so how soon sampling reacts to what the network finds hard."""
 _EASIEST, _HARDEST = 0.05, 1.0
@@ -85,6 +86,8 @@ class Examples(IterableDataset):
         picture, target = warp(example, min(settings.crop or size, size), settings, rng)
         if self._for_lesions:
             target[0][(picture[..., 0] == 0) & ~target.any(axis=0)] = 255  # Black padding holds no lesion.
+            if rng.random() < _RECOLOURED_LESIONS * settings.colour:
+                picture = vary_lesions(picture, target, rng)
         return vary_appearance(picture, settings, rng), target
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
-from mucosa.training.encoders import create_encoder
+from mucosa.training.encoders import create_encoder, freeze_stages
 from mucosa.training.recipe import NetworkSpec
 
 _WIDTH = 64
@@ -28,7 +28,7 @@ class LightNetwork(nn.Module):
         self.blend = nn.ModuleList(conv_block(_WIDTH, _WIDTH, 3) for _ in channels)
         self.classifier = nn.Conv2d(_WIDTH, 4 * classes, 1)
         self.unfold = nn.PixelShuffle(2)
-        self._freeze(spec.frozen_stages)
+        freeze_stages(self.encoder, spec.frozen_stages)
 
     def forward(self, pictures: Tensor) -> Tensor:
         levels = self.encoder(pictures)[-3:]
@@ -38,15 +38,3 @@ class LightNetwork(nn.Module):
                 merged = interpolate(merged, levels[level].shape[2:], mode="nearest")
             merged = self.blend[level](self.lateral[level](levels[level]) + merged)
         return self.unfold(self.classifier(merged))
-
-    def _freeze(self, stages: int) -> None:
-        if not stages:
-            return
-        last = self.encoder.feature_info.module_name()[:stages][-1]
-        for name, module in self.encoder.named_modules():
-            for parameter in module.parameters(recurse=False):
-                parameter.requires_grad_(False)
-            # timm flattens nested stages into names with underscores.
-            if name.replace("_", ".") == last.replace("_", "."):
-                module.requires_grad_(False)
-                return

@@ -1,5 +1,6 @@
 """From samples to a finished model folder: prepare, train, export, calibrate."""
 
+import hashlib
 import shutil
 from collections import Counter
 from collections.abc import Sequence
@@ -41,6 +42,7 @@ class ModelMaker:
     init: Path | None
     teacher: Path | None
     encoder_weights: Path | None
+    cache: Path | None = None
 
     def make(self, train: Sequence[Sample], val: Sequence[Sample], folder: Path, progress: Progress) -> None:
         """Write the model to `folder`, which appears whole. Called again after a kill, it goes on."""
@@ -53,8 +55,8 @@ class ModelMaker:
         val = val[:: -(-len(val) // _MOST_VALIDATION_SAMPLES)]
         course = Course(
             recipe=self._gentler() if self.init else self.recipe,
-            train=self._prepare(train, work / "train.bin").fill(progress, self._teacher()),
-            val=self._prepare(val, work / "val.bin").fill(progress),
+            train=self._prepare(train, work / "train.bin", progress, self._teacher()),
+            val=self._prepare(val, work / "val.bin", progress),
             seed=self.seed,
             checkpoint=work / "checkpoint.safetensors",
             is_fine_tuning=bool(self.init),
@@ -79,8 +81,15 @@ class ModelMaker:
             self.recipe.network, len(self.labels), self.recipe.input.size, self.encoder_weights
         )
 
-    def _prepare(self, samples: Sequence[Sample], path: Path) -> Prepared:
-        return Prepared(path, samples, self.labels, self.recipe.input)
+    def _prepare(
+        self, samples: Sequence[Sample], path: Path, progress: Progress, teacher: Teacher | None = None
+    ) -> Prepared:
+        spec = self.recipe.input
+        if self.cache is None or teacher:
+            return Prepared(path, samples, self.labels, spec).fill(progress, teacher)
+        key = hashlib.sha256(ascii([spec, *(sample.id for sample in samples)]).encode()).hexdigest()[:16]
+        shared = Prepared(self.cache / f"{key}.bin", samples, self.labels, spec)
+        return shared.reopen() if shared.path.exists() else shared.fill(progress)
 
     def _teacher(self) -> Teacher | None:
         if self.teacher is None:

@@ -6,7 +6,7 @@ from torch import nn
 
 from mucosa.core.errors import MucosaError
 from mucosa.training.architectures import YAN_ARCHITECTURES
-from mucosa.training.encoders import timm_options
+from mucosa.training.encoders import freeze_stages, timm_options
 from mucosa.training.ju_networks import ClassicUNet, DeepLabV3, FullyConvolutional
 from mucosa.training.recipe import NetworkSpec
 
@@ -28,7 +28,9 @@ def build(spec: NetworkSpec, classes: int, size: int, encoder_weights: Path | No
         raise MucosaError(f"{name} needs an input size of {smallest} or more that divides by 32, not {size}.")
     try:
         if name in _JU_NETWORKS:
-            return _JU_NETWORKS[name](spec, classes, encoder_weights)
+            network = _JU_NETWORKS[name](spec, classes, encoder_weights)
+            freeze_stages(network.encoder, spec.frozen_stages)
+            return network
         return _build_with_smp(spec, classes, encoder_weights)
     except (TypeError, ValueError, AssertionError) as error:  # How timm and smp refuse a pairing.
         raise MucosaError(f"{name} cannot be built on the encoder {spec.encoder} ({error}).") from error
@@ -40,4 +42,6 @@ def _build_with_smp(spec: NetworkSpec, classes: int, encoder_weights: Path | Non
     options = timm_options(spec, encoder_weights)
     # smp reads False as "pretrained" too; only None starts from random weights.
     pretrained = options.pop("pretrained") or None
-    return create_model(spec.architecture, f"tu-{spec.encoder}", pretrained, classes=classes, **options)
+    network = create_model(spec.architecture, f"tu-{spec.encoder}", pretrained, classes=classes, **options)
+    freeze_stages(network.encoder.model, spec.frozen_stages)
+    return network

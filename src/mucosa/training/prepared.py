@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mucosa.core.errors import InputError, InputErrors
+from mucosa.core.files import atomic_path
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE, LabelSet
 from mucosa.core.parallel import map_ahead
@@ -48,7 +49,7 @@ class Prepared:
 
     def fill(self, progress: Progress, teacher: Teacher | None = None) -> "Prepared":
         problems = []
-        with self.path.open("wb") as file:
+        with atomic_path(self.path) as temporary, temporary.open("wb") as file:
             records = map_ahead(lambda sample: self._record(sample, teacher), self.samples)
             for index, record in enumerate(records):
                 if isinstance(record, InputError):
@@ -56,10 +57,15 @@ class Prepared:
                     continue
                 picture, target = record
                 file.write(picture.tobytes() + target.tobytes())
-                self.areas[index] = (target > 127).mean(axis=(1, 2))
+                self.areas[index] = _areas(target)
                 progress("Asking the teacher" if teacher else "Preparing pictures", index + 1, len(self))
-        if problems:
-            raise InputErrors("Some files of the dataset cannot be read:", problems)
+            if problems:
+                raise InputErrors("Some files of the dataset cannot be read:", problems)
+        return self
+
+    def reopen(self) -> "Prepared":
+        """Use the file as another run filled it, from the same samples and input."""
+        self.areas[:] = [_areas(self[index][1]) for index in range(len(self))]
         return self
 
     def _record(self, sample: Sample, teacher: Teacher | None) -> tuple[Pixels, Pixels] | InputError:
@@ -77,3 +83,7 @@ class Prepared:
         size = (self.spec.size, self.spec.size)
         target = [cv2.resize(plane[view.box.slices], size, interpolation=cv2.INTER_AREA) for plane in planes]
         return network_input(rgb, view, self.spec), np.stack(target)
+
+
+def _areas(target: Pixels) -> NDArray[np.float64]:
+    return (target > 127).mean(axis=(1, 2))
