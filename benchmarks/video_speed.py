@@ -55,6 +55,7 @@ def speed_table(clip: Path, frames: int, output: Path, model_name: str, rounds: 
     paths: dict[str, Callable[[], object]] = {
         "Decoding alone, to RGB": lambda: deque(read_frames(clip), 0),
         "The model alone, on decoded frames": lambda: deque(model.stream(decoded), 0),
+        "Both at once, sharing the cores": lambda: deque(model.stream(clip), 0),
         "File to findings (`--no-overlay`)": lambda: mucosa.segment(clip, output, model=model, overlay=False),
         "File to findings and overlay video": lambda: mucosa.segment(clip, output, model=model),
     }

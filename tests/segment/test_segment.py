@@ -113,6 +113,13 @@ def test_a_video_gives_findings_and_an_overlay_of_every_frame(cli, model, clip, 
     assert set(range(12, 22)) <= outlined <= set(range(12, 27))
 
 
+@pytest.mark.parametrize(("name", "frames"), [("pedunculated.mpg", 290), ("ileocecal.mpg", 199)])
+def test_a_real_clip_gives_its_polyp_as_one_or_two_findings(shared_data, out, name, frames):
+    summary = mucosa.segment(shared_data / "video" / name, out, overlay=False)
+    assert (summary.frames, summary.skipped) == (frames, [])
+    assert len(summary.findings) in (1, 2)
+
+
 def test_no_overlay_changes_no_result_and_a_rerun_leaves_nothing_stale(cli, model, stills, clip, out):
     mucosa.segment([stills, clip], out, model=model, labelme=True)
     before = contents(out)

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,18 @@ def test_thousands_of_findings_make_a_small_report(tmp_path):
     assert page.count("<img") == MAX_PICTURES
     assert "5000. polyp" in page
     assert len(page) < 100_000
+
+
+def test_findings_in_view_together_do_not_hide_each_other(tmp_path):
+    summary = summary_of(3)
+    summary.findings[0].end_s = 7
+    write_report(tmp_path / "report.html", summary)
+    assert re.findall(r'style="top: (\d+)px', (tmp_path / "report.html").read_text()) == ["3", "24", "3"]
+
+
+def test_a_video_without_findings(tmp_path):
+    write_report(tmp_path / "report.html", summary_of(0))
+    assert "0 findings" in (tmp_path / "report.html").read_text()
 
 
 def test_verdicts_show_and_labels_stay_text(tmp_path):

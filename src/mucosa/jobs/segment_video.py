@@ -76,7 +76,7 @@ class VideoRecorder(ExitStack):
         def encode(tracked: Tracked) -> None:
             writer.write(tracked.overlay(self._files.options.keep_border), tracked.time_s)
 
-        return partial(thread.submit, encode)
+        return lambda tracked: thread.submit(encode, tracked)
 
     def _write_best_frame(self, finding: Finding) -> None:
         tracked = self._best.pop(finding)

@@ -18,7 +18,7 @@ Outline = tuple[str, NDArray[Any]]
 _SUBPIXEL_BITS = 4
 _EDGE: Colour = (16, 16, 16)
 _TINT = 0.3
-_THUMBNAIL_SIDE = 400
+_THUMBNAIL_SIDE = 360
 
 
 def overlay(
@@ -43,7 +43,7 @@ def thumbnail(result: Segmentation, outlines: Iterable[Outline] | None = None) -
         picture = draw_mask(picture, result.class_map(shape), result.labels)
     for points, colour in _coloured(result, outlines):
         draw_outline(picture, (points - (box.x, box.y)) * shape[1] / box.width, colour)
-    return encode_jpeg(cv2.copyTo(picture, result.view.mask_of(box, shape)), quality=80)
+    return encode_jpeg(cv2.copyTo(picture, result.view.mask_of(box, shape)), quality=75)
 
 
 def draw_mask(rgb: Pixels, mask: Pixels, labels: LabelSet, colour: Colour | None = None) -> Pixels:
@@ -71,7 +71,7 @@ def draw_outline(picture: Pixels, points: NDArray[Any], colour: Colour) -> None:
     # Without this a contour's pixel steps would show, and each step would be a line to draw.
     corners = cv2.approxPolyDP(np.asarray(points, np.float32), 0.8, True)
     line = [np.round(corners * 2**_SUBPIXEL_BITS).astype(np.int32)]
-    cv2.polylines(picture, line, True, _EDGE, width + 1, cv2.LINE_AA, _SUBPIXEL_BITS)
+    cv2.polylines(picture, line, True, _EDGE, width + 2, cv2.LINE_AA, _SUBPIXEL_BITS)
     cv2.polylines(picture, line, True, colour, width, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 

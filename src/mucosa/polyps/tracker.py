@@ -15,6 +15,7 @@ REJOIN_S = 2.0
 NOMINAL_FPS = 25
 """The clock for frames that have none."""
 MAX_TRACKS = 16
+_ANY_REGION = Decision(threshold=0.5, min_confidence=0)
 
 # Shares of the view's size.
 _REACH = 0.08
@@ -99,7 +100,7 @@ class Tracker:
         seen = self._in_view()
         missed = [track for track in self._tracks if track.finding and track.finding not in seen]
         if missed:
-            faint = find_regions(result.logits, result.view, result.labels, Decision())
+            faint = find_regions(result.logits, result.view, result.labels, _ANY_REGION)
             for track in missed:
                 track.glimpse(faint, now)
 
