@@ -10,14 +10,24 @@ from frames import counted_area, distinct_frames, patch_features
 from probe import describe, fit_probe, predict_masks, read_targets
 
 import mucosa
+from mucosa.core.files import write_json
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import CAPSULE
 from mucosa.data.dataset import open_dataset
 from mucosa.evaluation.visualization import class_shares
 from mucosa.media.stills import encode_jpeg, read_image, write_mask
+from mucosa.runtime.card import CARD_FILE, DataCredit
 
-COMPOSITES = {"train": 1800, "val": 100}
-SAMPLES = 36_000
+COMPOSITES = {"train": 2000, "val": 100}
+SAMPLES = 20_000
+AUTHORS = "Handa et al."
+TERMS = "CC BY 4.0, as stated on a re-export"
+LIMITS = [
+    "This model is not validated against clinicians: its training and test labels are model-labelled.",
+    "It learned from few patients, and was checked on still frames, not on whole studies.",
+    "Thin turbid fluid, large clear bubbles and ulcers are its least certain cases.",
+    "Blood counts as floats, and murky darkness may count as either dark or floats.",
+]
 
 
 def label_frames(data: Path, work: Path) -> Path:
@@ -74,3 +84,35 @@ def make_dataset(data: Path, work: Path) -> Path:
         shutil.copytree(real, dataset)
         mucosa.import_dataset(composites, dataset, labels=CAPSULE.names)
     return dataset
+
+
+def pack(run: Path, output: Path) -> None:
+    """Export the run, and complete its card."""
+    card = mucosa.export(run, output, name="capsule").card
+    counts = {credit.name: credit.samples for credit in card.training_data}
+    titles = {
+        "wcebleedgen": "WCEBleedGen frames, with model-labelled masks",
+        "composites": "Composites generated from WCEBleedGen frames",
+    }
+    card.training_data = [
+        DataCredit(name=title, authors=AUTHORS, terms=TERMS, samples=counts[source])
+        for source, title in titles.items()
+    ]
+    card.limits = LIMITS
+    write_json(output / CARD_FILE, card.model_dump())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the public datasets")
+    parser.add_argument("--work", type=Path, default=Path("out/capsule"), help="the model goes to WORK/model")
+    options = parser.parse_args()
+    options.work.mkdir(parents=True, exist_ok=True)
+    dataset = make_dataset(options.data / "capsule", options.work)
+    run = mucosa.train(dataset, options.work / "run", recipe="capsule", samples=SAMPLES)
+    pack(run.folder, options.work / "model")
+    print(options.work / "model")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""Generated frames for what the training frames hardly show: turbid fluid, loose and white debris, darkness."""
+"""Generated frames for what the real ones hardly show: turbid fluid, loose and white debris, darkness."""
 
 from dataclasses import dataclass
 
@@ -15,8 +15,11 @@ FLUIDS = np.array(
     [(100, 92, 38), (112, 88, 38), (135, 100, 40), (140, 125, 45), (80, 68, 30), (125, 100, 60)]
 )
 SOLIDS = np.array([(165, 145, 65), (135, 120, 60), (190, 160, 95), (200, 185, 145), (205, 200, 185)])
+WHITES = np.array([(235, 232, 220), (225, 215, 185), (215, 218, 215)])
 _DARK_BELOW = 48
 """The red level under which nothing can be made out."""
+_MARGIN = np.ones((9, 9), np.uint8)
+"""Classes run on a little into the black corners, so that the rim is not learned as dark."""
 _Y, _X = np.mgrid[-1 : 1 : SIZE * 1j, -1 : 1 : SIZE * 1j].astype(np.float32)
 _LAMP = (1.12 - 0.38 * (_X**2 + _Y**2))[..., None]
 
@@ -35,7 +38,8 @@ def compose(
 ) -> tuple[Pixels, Pixels]:
     """A fairly clean frame, soiled at random, with its mask. `donor` lends real debris or bubbles."""
     outside = base[1] == IGNORE
-    scene = Scene(base[0].astype(np.float32), base[1].copy())
+    beside = cv2.dilate(np.where(outside, CLEAN, base[1]), _MARGIN)
+    scene = Scene(base[0].astype(np.float32), np.where(outside, beside, base[1]))
     # Otherwise each blur would draw the black corners into the view.
     scene.rgb[outside] = (_blur(scene.rgb, 8) / (_blur(np.float32(~outside), 8)[..., None] + 0.01))[outside]
     if rng.random() < 0.45:
@@ -49,13 +53,16 @@ def compose(
         _cloud(scene, spread, rng)
     if rng.random() < 0.35:
         _paste(scene, donor, spread, rng)
-    if rng.random() < 0.45:
+    if rng.random() < 0.4:
         _scatter(scene, spread, rng)
-    if rng.random() < 0.03:
+    if rng.random() < 0.17:
+        _drop_lumps(scene, rng)
+    if rng.random() < 0.02:
         scene.rgb *= rng.uniform(0, 0.12)
         scene.mask[:] = DARK
     scene.rgb += rng.standard_normal((SIZE, SIZE, 1), np.float32) * rng.uniform(0, 2)
-    scene.rgb[outside], scene.mask[outside] = 0, IGNORE
+    scene.rgb[outside] = 0
+    scene.mask[cv2.erode(outside.view(np.uint8), _MARGIN) > 0] = IGNORE
     return scene.rgb.clip(0, 255).astype(np.uint8), scene.mask
 
 
@@ -122,8 +129,22 @@ def _scatter(scene: Scene, spread: np.ndarray, rng: Generator) -> None:
     height = _top(grain + spread * rng.uniform(0.3, 1.6), rng.uniform(0.03, 0.4))
     opacity = _ramp(height, rng.uniform(0.2, 1.4)) * rng.uniform(0.65, 1)
     relief = 0.8 + 0.13 * height.clip(-1, 2) + rng.uniform(0.02, 0.12) * _fractal(rng, 18)
-    scene.cover(_colour(SOLIDS, rng) * relief[..., None] * _LAMP, _blur(opacity, rng.uniform(0.4, 1.5)))
+    colour = _colour(SOLIDS if rng.random() < 0.85 else WHITES, rng)
+    scene.cover(colour * relief[..., None] * _LAMP, _blur(opacity, rng.uniform(0.4, 1.5)))
     scene.mask[_blur(opacity, 4) > 0.24] = FLOATS
+
+
+def _drop_lumps(scene: Scene, rng: Generator) -> None:
+    """Smooth, bright pieces close to the lens. The capsule's exposure control dims all else."""
+    shape = _fractal(rng, int(rng.integers(3, 9)), stretch=rng.choice([1, 1, 2, 3]))
+    height = _top(_blur(shape, rng.uniform(1, 7)) + 0.5 * _slope(rng), rng.uniform(0.03, 0.3))
+    opacity = _blur((height > 0).astype(np.float32), rng.uniform(0.7, 3))
+    colour = _colour(SOLIDS, rng) if rng.random() < 0.6 else _colour(WHITES, rng)
+    relief = 0.82 + 0.2 * _blur(opacity, 8) + rng.uniform(0, 0.06) * _fractal(rng, 12)
+    scene.rgb *= rng.uniform(0.6, 1)
+    scene.mask[(scene.mask == CLEAN) & (_blur(scene.rgb[..., 0], 3) < _DARK_BELOW - 8)] = DARK
+    scene.cover(colour * relief[..., None], opacity)
+    scene.mask[opacity > 0.3] = FLOATS
 
 
 def _colour(palette: np.ndarray, rng: Generator) -> np.ndarray:

@@ -9,7 +9,7 @@ import timm
 import torch
 
 from mucosa.core.frame import Pixels
-from mucosa.media.field_of_view import find_view
+from mucosa.media.capsule_view import find_capsule_view
 from mucosa.media.stills import read_image
 
 SIZE = 224
@@ -48,7 +48,7 @@ def distinct_frames(data: Path) -> list[str]:
 
 def counted_area(rgb: Pixels) -> Pixels:
     """The field of view, less any black rim: that is not darkness to be learned."""
-    view = find_view(rgb).mask
+    view = find_capsule_view(rgb).mask
     return view & (cv2.erode(view, np.ones((21, 21), np.uint8)) | (rgb.max(axis=2) > 16))
 
 

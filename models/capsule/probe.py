@@ -71,7 +71,7 @@ def fit_probe(inputs: Tensor, views: list[Pixels], cells: Tensor, shares: Tensor
 
 
 def _cell_loss(logits: Tensor, inside: Tensor, cells: Tensor) -> Tensor:
-    """A cell's mean probability should name its class. A "clean" cell may hide some debris, so it counts less."""
+    """A cell's mean probability should name its class. A clean cell may hide debris, so it counts less."""
     means = functional.adaptive_avg_pool2d(logits.softmax(1) * inside, 6) + 1e-4
     log_means = (means / means.sum(1, keepdim=True)).log()
     return functional.nll_loss(log_means, cells, torch.tensor([0.5, 1.0, 1.0]), ignore_index=IGNORE)
