@@ -5,6 +5,7 @@ from annotated import SHAPE, Imported, disc, picture, save, with_masks, write
 from PIL import Image
 
 from mucosa import MucosaError
+from mucosa.data.formats.inks import read_inks
 
 BINARY = disc()
 TWO = disc(1, (16, 24), 10) + disc(2, (46, 24), 10)
@@ -232,3 +233,11 @@ def test_what_is_not_a_mask_is_reported(tmp_path):
     assert list(result.samples) == ["good"]
     assert all("not a mask" in result.skipped[f"{name}.png"] for name in ("photo", "slope", "noise"))
     assert "save masks as PNG" in result.skipped["faint.jpg"]
+
+
+def test_real_photographs_are_not_masks_and_real_masks_are(shared_data):
+    for path in sorted((shared_data / "kvasir-seg/images").iterdir())[:12]:
+        with pytest.raises(MucosaError, match="not a mask"):
+            read_inks(path)
+        mask = path.parents[1] / "masks" / path.name
+        assert np.array_equal(read_inks(mask).mask, np.asarray(Image.open(mask).convert("L")) > 127)

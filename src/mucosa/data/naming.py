@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.labels import CAPSULE, CAPSULE_TWO_CLASS, IGNORE, POLYP, LabelSet, label_key
@@ -21,6 +22,7 @@ class Naming:
     colours: Legend = field(default_factory=Legend)
 
     def renamed(self, name: str) -> str:
+        name = normalize("NFC", name)
         new = next((new for old, new in self.rename.items() if label_key(old) == label_key(name)), name)
         return " ".join(new.split())
 

@@ -157,4 +157,4 @@ def name_patients(records: list[Record], are_shared: bool | None) -> list[str]:
 
 def patient_key(name: str) -> str:
     """A spreadsheet turns `007` into `7`, and people vary case and spaces."""
-    return re.sub(r"^0+(?=\d+$)", "", label_key(name))
+    return re.sub(r"^0+(?=\d+$)", "", label_key(layout.folded(name)))

@@ -133,14 +133,11 @@ def _denoised(pixels: Pixels, path: Path) -> Truth:
                 plateaus.append(extreme)
     snapped = [np.where(p < TOLERANCE, 0, np.where(p > 255 - TOLERANCE, 255, p)) for p in plateaus]
     colours = np.unique(snapped, axis=0)
-    if len(colours) > (_MOST_PLATEAUS if pixels.ndim == 3 else 5):
+    sample = np.ascontiguousarray(pixels[::4, ::4])
+    even = np.any([_within(sample, plateau, 12) for plateau in plateaus], axis=0)
+    if even.mean() < 0.7 or len(colours) > (_MOST_PLATEAUS if pixels.ndim == 3 else 5):
         raise InputError(path, _NOT_A_MASK)
-    truth = _nearest(pixels, colours, is_exact=False)
-    sample = np.s_[::4, ::4]
-    meant = colours[truth.mask[sample]].reshape(pixels[sample].shape)
-    if np.abs(meant - pixels[sample]).mean() > TOLERANCE / 3:
-        raise InputError(path, _NOT_A_MASK)
-    return truth
+    return _nearest(pixels, colours, is_exact=False)
 
 
 def _plateaus(pixels: Pixels) -> list[NDArray[np.int_]]:
@@ -172,8 +169,12 @@ def _with_small_patches(rgb: Pixels, plateaus: list[NDArray[np.int_]]) -> list[N
             y, x = np.unravel_index(depth.argmax(), depth.shape)
             patch = rgb[max(0, y - 2) : y + 3, max(0, x - 2) : x + 3]
             colours.append(np.median(patch, axis=(0, 1)).astype(int))
-        strange &= ~cv2.inRange(rgb, colours[number] - 2.0 * TOLERANCE, colours[number] + 2.0 * TOLERANCE)
+        strange &= ~_within(rgb, colours[number], 2 * TOLERANCE)
     return colours
+
+
+def _within(pixels: Pixels, colour: NDArray[np.int_], reach: float) -> Pixels:
+    return cv2.inRange(pixels, colour - float(reach), colour + float(reach))
 
 
 def _nearest(pixels: Pixels, colours: NDArray[np.int_], is_exact: bool) -> Truth:
