@@ -40,6 +40,7 @@ def test_a_glimpse_does_not_end_a_poor_stretch():
     clean = [0.1, 0.9, 0.9, 0.9, 0.2, 0.2, 0.9, 0.9, 0.2, 0.9, 0.9, 0.9, 0.4, 0.4]
     assert [(s.first, s.last) for s in analysis.poor_stretches(scores(clean))] == [(4, 8), (12, 13), (0, 0)]
     assert analysis.poor_stretches(scores([0.5, 1])) == []
+    assert analysis.poor_stretches(scores([0.4, 0.5, 0.6, 0.1]))[0].typical_frame == 0
 
 
 def test_darkness_passes_within_five_frames_and_lasts_from_six():

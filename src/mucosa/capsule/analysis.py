@@ -30,12 +30,12 @@ class Section:
     dark: float | None
     floats: float | None
     typical_frame: int
-    """The frame whose clean share is nearest the mean."""
+    """A third of the frames are seen worse. In a poor stretch, it is never one of the glimpses."""
 
     @classmethod
     def of(cls, frames: FrameScores) -> "Section":
         first, last, clean = frames[0], frames[-1], float(frames.clean.mean())
-        typical = frames[int(np.abs(frames.clean - clean).argmin())].frame
+        typical = frames[int(np.argsort(frames.clean)[(len(frames) - 1) // 3])].frame
         dark, floats = known(frames.dark.mean()), known(frames.floats.mean())
         return cls(
             first.frame, last.frame, first.time_s, last.time_s, len(frames), clean, dark, floats, typical

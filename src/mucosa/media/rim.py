@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mucosa.core.frame import Pixels
-from mucosa.core.view import FieldOfView
+from mucosa.core.view import Box, FieldOfView
 
 _SPOKES = 96
 _MARGIN = 0.035
@@ -47,8 +47,11 @@ class Rim:
         edge = (reaches[:, None] * (levels > levels[0] / 2)).max(axis=0)
         reach = np.interp(np.arange(_SPOKES), lit, edge[lit], period=_SPOKES)
         points = (self._centre + self._spokes * reach[:, None]).round().astype(np.float32)
-        # The box stays, so that the network's crop does not vary with the light at the edge.
-        return Rim(FieldOfView(self.view.shape, cv2.convexHull(points)[:, 0], self.view.box))
+        # The box shrinks evenly, so that the network's crop does not vary with the light at one edge.
+        x, y, width, height = self.view.box
+        inset = int(min(*(points.min(axis=0) - (x, y)), *((x + width, y + height) - points.max(axis=0))))
+        box = Box(x + inset, y + inset, width - 2 * inset, height - 2 * inset)
+        return Rim(FieldOfView(self.view.shape, cv2.convexHull(points)[:, 0], box))
 
     def _at(self, reaches: NDArray[np.float64]) -> NDArray[np.float64]:
         return self._centre + reaches[:, None, None] * self._spokes
