@@ -53,7 +53,7 @@ def short_run(name, dataset, samples, folder):
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("dataset", type=Path, help="a 3-class capsule dataset made by `mucosa import`")
-    arguments.add_argument("--samples", type=int, default=240, help="pictures seen in each run")
+    arguments.add_argument("--samples", type=int, default=200, help="pictures seen in each run")
     arguments.add_argument("--recipe", action="append", choices=SIZES, help="only this one")
     options = arguments.parse_args()
     source, rows = open_dataset(options.dataset), []

@@ -8,7 +8,7 @@ from pathlib import Path
 from mucosa.core.errors import MucosaError
 from mucosa.selection.sweep_folder import Member
 from mucosa.training.architectures import YAN_ARCHITECTURES, YAN_ENCODERS
-from mucosa.training.recipe import NetworkSpec, Recipe, built_in_names, load_recipe
+from mucosa.training.recipe import Recipe, built_in_names, load_recipe
 
 DEFAULT_CANDIDATES = ("paper", "light")
 _ARCHITECTURES = YAN_ARCHITECTURES | {"light": "Light"}
@@ -40,7 +40,7 @@ def _recipes(text: str, shared: Recipe) -> Iterator[tuple[str, Recipe]]:
             f"Unknown candidate {text!r}. Give a recipe, or one of paper, {', '.join(_ARCHITECTURES)}, "
             "alone or with a timm encoder, as in unet/resnet18."
         )
-    usual = [NetworkSpec().encoder] if family == "light" else list(YAN_ENCODERS)
+    usual = [Recipe().network.encoder] if family == "light" else list(YAN_ENCODERS)
     encoders = [_known(encoder, YAN_ENCODERS) or encoder] if encoder else usual
     for architecture, name in product(YAN_ARCHITECTURES if family == "paper" else [family], encoders):
         title = YAN_ENCODERS.get(name) or encoder or name.partition(".")[0]

@@ -39,8 +39,8 @@ class Axis:
                 step * 10.0**power for power in powers for step in (_STEPS if high - low < 3.5 else [1])
             ]
         else:
-            power = 10.0 ** math.floor(math.log10((high - low) / 6))
-            gap = next(step * power for step in (*_STEPS, 10, 20) if (high - low) / (step * power) <= 6)
+            power = 10.0 ** math.floor(math.log10((high - low) / 8))
+            gap = next(step * power for step in (*_STEPS, 10, 20) if (high - low) / (step * power) <= 8)
             values = [gap * count for count in range(math.ceil(low / gap), math.floor(high / gap) + 1)]
         return [(self.position(value), f"{value:g}") for value in values if self.shows(value)]
 

@@ -29,7 +29,7 @@ PAPER = {
     "f1": Criterion("F1", True, 0.05, "f1score"),
     "params": Criterion("Parameters", False, 0.10, "parameters noofparameters numberofparameters"),
     "gmacs": Criterion("GMACs", False, 0.10, "macs numberofmacs"),
-    "fps": Criterion("Frames a second", True, 0.30, "framespersecond framesasecond"),
+    "fps": Criterion("FPS", True, 0.30, "framespersecond framesasecond"),
 }
 QUALITY = ("iou", "accuracy", "recall", "precision", "f1")
 """The criteria that are measured on images."""
