@@ -17,6 +17,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from rtsp_camera import RtspCamera, encode
 from viewer_app import chromium
 
+from mucosa.media.video import estimate_frames
 from mucosa.phantoms.capsule import write_capsule_study
 from mucosa.phantoms.polyp import PolypPhantom
 
@@ -59,8 +60,6 @@ def watch(server, page, seconds):
 
 
 def live_row(name, seconds, paints, delays, memory, output):
-    from mucosa.media.video import estimate_frames
-
     [result] = output.glob("*/result")
     [video] = json.loads((result / "summary.json").read_text())["videos"]
     tenth = max(1, len(memory) // 10)
@@ -79,9 +78,12 @@ def live_rows(browser, folder, minutes, models):
     frames = encode((each.frame.rgb for each in PolypPhantom(SIZE, fps=FPS)), FPS, crf="23")
     with RtspCamera(frames, FPS) as camera, served(browser, folder / "rtsp", [camera.url, *models]) as app:
         paints, memory = watch(*app, minutes * 60)
-    assert camera.connections == 1, "the stream was dropped, so frames cannot be matched with their sending"
-    delays = paints[:, 1] - 1000 * np.array(camera.sent_at)[paints[:, 0].astype(int)]
-    yield live_row("RTSP, from sending", minutes * 60, paints, delays, memory, folder / "rtsp")
+    if drops := camera.connections - 1:  # Frames can then no longer be matched with their sending.
+        name, delays = f"RTSP, dropped {drops} times; from arrival", paints[:, 2]
+    else:
+        sent_ms = 1000 * np.array(camera.sent_at)[paints[:, 0].astype(int)]
+        name, delays = "RTSP, from sending", paints[:, 1] - sent_ms
+    yield live_row(name, minutes * 60, paints, delays, memory, folder / "rtsp")
 
     seconds = min(60, minutes * 60)
     clip = write_loop(folder / "loop.h264", frames, seconds + 3 * WARM_UP_S)

@@ -56,7 +56,8 @@ def find_chromium():
 def chromium():
     from playwright.sync_api import sync_playwright
 
-    assert (path := find_chromium()), "Chromium is not on PATH"
+    path = find_chromium()
+    assert path, "Chromium is not on PATH"
     with (
         sync_playwright() as playwright,
         playwright.chromium.launch(executable_path=path, args=_QUIET) as browser,

@@ -71,6 +71,11 @@ def page(browser):
         context.set_default_timeout(PATIENCE_S * 1000)
         page, faults = context.new_page(), []
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(request.url)
+            ),
+        )
         yield page
-    assert not [fault for fault in faults if not str(fault).startswith("data:")]
+    assert not faults

@@ -16,6 +16,11 @@ COUNT_TONES = """
     const start = OscillatorNode.prototype.start;
     OscillatorNode.prototype.start = function (when) { window.tones++; start.call(this, when); };
 """
+READ_PIXEL = """(canvas) => {
+    const copy = new OffscreenCanvas(40, 40).getContext("2d");
+    copy.drawImage(canvas, 0, 0);
+    return [...copy.getImageData(30, 30, 1, 1).data];
+}"""
 DROP = """([name, data]) => {
     const transfer = new DataTransfer();
     transfer.items.add(new File([Uint8Array.from(atob(data), (c) => c.charCodeAt(0))], name));
@@ -27,6 +32,13 @@ def expect_picture(page, selector):
     until(lambda: page.locator(selector).evaluate("image => image.complete && image.naturalWidth"))
 
 
+def freeze(page):
+    """On a slow machine the picture may be stale at that very moment, and then there is none to freeze."""
+    with page.expect_response("**/freeze") as response:
+        page.keyboard.press("Space")
+    return response.value.ok
+
+
 def test_the_live_view_is_run_from_the_keyboard(page, start, camera):
     page.add_init_script(COUNT_TONES)
     with start(camera.url) as client:
@@ -36,9 +48,7 @@ def test_the_live_view_is_run_from_the_keyboard(page, start, camera):
         expect(page.locator("#live-findings li").last).to_contain_text("Polyp 1")
         for meter in ("#rate", "#delay"):
             expect(page.locator(meter)).not_to_have_text("–")  # noqa: RUF001
-        red, green, *_ = page.evaluate(
-            "[...document.querySelector('#live-canvas').getContext('2d').getImageData(30, 30, 1, 1).data]"
-        )
+        red, green, *_ = page.locator("#live-canvas").evaluate(READ_PIXEL)
         assert red > green + 60
 
         page.keyboard.press("+")
@@ -51,8 +61,7 @@ def test_the_live_view_is_run_from_the_keyboard(page, start, camera):
         page.keyboard.press("m")
         tones = until(lambda: page.evaluate("tones"))
 
-        expect(page.locator("#signal")).to_have_text("Live")
-        page.keyboard.press("Space")
+        until(lambda: freeze(page))
         expect(page.locator("#banner")).to_have_text("Frozen")
         expect_picture(page, "#frozen-picture")
         page.keyboard.press("s")
@@ -102,6 +111,7 @@ def test_a_video_is_uploaded_scrubbed_reviewed_and_downloaded(page, server, tmp_
     page.locator("#position").fill("2.5")
     expect(page.locator("#position-text")).to_have_text("0:02.5 / 0:05")
     until(lambda: page.locator("#video").evaluate("v => v.readyState >= 2 && v.currentTime == 2.5"))
+    expect(page.locator("#accept")).to_be_disabled()
     page.keyboard.press("ArrowDown")
     expect(page.locator("#caption")).to_contain_text("Polyp 2")
     page.keyboard.type("kaaur")
@@ -154,7 +164,8 @@ def test_another_page_in_the_same_browser_can_neither_read_nor_drive_it(page, st
                         thing[good] = () => resolve("read");
                         thing.onerror = () => resolve("refused");
                     });
-                    await fetch(`${url}/examination/end`, { method: "POST", mode: "no-cors" }).catch(() => {});
+                    const post = { method: "POST", mode: "no-cors" };
+                    await fetch(`${url}/examination/end`, post).catch(() => {});
                     return Promise.all([
                         fetch(url).then(() => "read", () => "refused"),
                         outcome(new WebSocket(`${url.replace("http", "ws")}/stream`), "onopen"),

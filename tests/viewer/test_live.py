@@ -1,6 +1,8 @@
 """The live path, against a real RTSP stream on loopback and against files."""
 
+import errno
 import json
+import math
 import signal
 import subprocess
 import sys
@@ -21,6 +23,7 @@ from mucosa.media.sources import read_frames
 from mucosa.media.stills import read_image
 from mucosa.viewer import examination
 from mucosa.viewer.room import confidence_at
+from mucosa.viewer.screen import Screen
 
 
 def status(client):
@@ -61,6 +64,11 @@ def test_a_stream_is_shown_cropped_with_outlines_and_a_slow_page_gets_the_newest
         while not header["outlines"]:
             socket.send("next")
             header, picture = next_frame(socket)
+        heights = []
+        while 120 not in heights:
+            assert len(heights) < 10
+            socket.send("500x120")
+            heights.append(len(next_frame(socket)[1]))
     assert picture.shape[:2] == (header["height"], header["width"])
     assert header["width"] == pytest.approx(240, abs=8)
     assert np.mean(header["outlines"][0]["points"], axis=0) == pytest.approx((185 - BORDER, 120), abs=25)
@@ -115,7 +123,7 @@ def test_ending_saves_the_usual_outputs_without_the_password_or_the_border(start
 def test_a_wrong_password_is_named_but_not_repeated(start, camera):
     with start(camera.url.replace(PASSWORD, "wrong-word")) as client:
         reason = until(lambda: status(client)["reason"])
-    assert "401" in reason and "wrong-word" not in reason
+    assert "refuses the user name or password" in reason and "wrong-word" not in reason
     assert not client.served.saved and not client.served.skipped
     assert not client.served.output.exists()
 
@@ -132,6 +140,27 @@ def test_a_stalled_disk_does_not_stall_the_picture(start, camera, monkeypatch):
         until(lambda: status(client)["examination"]["elapsed_s"] >= 3)
         is_stalled.clear()
         assert client.post("/api/live/examination/end").json()["state"] == "done"
+
+
+def test_a_full_disk_is_told_at_once_and_the_picture_goes_on(start, camera, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(examination, "recording", full)
+    with start(camera.url) as client:
+        assert "No space" in until(lambda: status(client)["examination"]["problem"])
+        until(lambda: status(client)["state"] == "live")
+    assert not client.served.saved and "No space" in client.served.skipped[0].reason
+
+
+def test_the_overlay_video_gives_way_to_a_late_picture_but_no_row_does(start, camera, monkeypatch):
+    monkeypatch.setattr(Screen, "is_late", True)
+    monkeypatch.setattr(examination, "_LONGEST_GAP_S", math.inf)
+    with start(camera.url) as client:
+        until(lambda: findings(client))
+    result = client.served.saved[0] / "result"
+    assert len(list(read_frames(result / "examination.overlay.mp4"))) == 1
+    assert len(read_table(result / "regions.csv").rows) >= 2
 
 
 def test_a_file_waits_for_a_page_plays_at_its_own_speed_and_is_saved_at_its_end(start, tmp_path):

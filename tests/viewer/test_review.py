@@ -87,7 +87,8 @@ def test_each_region_of_an_image_is_decided_alone(server, tmp_path):
     assert masks["three"][[60, 120, 180], [130, 200, 270]].tolist() == [1, 0, IGNORE]
     assert "2 regions" in server.get(f"{path}/report.html").text
     assert server.put(f"{path}/findings/0/decision", json={"decision": None}).json()["decided"] == 3
-    assert Image.open(io.BytesIO(server.get(f"{path}/tracks/0/frames/2.jpg").content)).width < 250
+    shown = Image.open(io.BytesIO(server.get(f"{path}/tracks/0/frames/2.jpg").content))
+    assert shown.width / shown.height == pytest.approx(1, abs=0.05)
     assert server.get(f"{path}/tracks/0/frames/3.jpg").status_code == 404
 
 

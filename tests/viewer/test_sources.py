@@ -1,13 +1,15 @@
 """Naming and opening live sources."""
 
-from threading import Event
+import io
+import socket
+from threading import Event, Thread
 from types import SimpleNamespace
 
 import av
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lesion_clips import write_clip
+from lesion_clips import monitor, write_clip
 
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.media import live
@@ -59,6 +61,24 @@ def test_a_device_driver_delivers_stamped_frames():
     captured = list(live._capture("pattern", "testsrc=size=64x48:rate=5:duration=1", "lavfi", {}, Event()))
     assert [frame.rgb.shape for frame, _ in captured] == [(48, 64, 3)] * 5
     assert [at for _, at in captured] == sorted(at for _, at in captured)
+
+
+@pytest.mark.parametrize(("container", "codec"), [("mpegts", "mpeg2video"), ("mjpeg", "mjpeg")])
+def test_other_network_streams_are_read_too(container, codec):
+    with av.open(recorded := io.BytesIO(), "w", container) as file:
+        stream = file.add_stream(codec, 25, width=320, height=240)
+        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        for picture in [*(av.VideoFrame.from_ndarray(monitor()) for _ in range(10)), None]:
+            file.mux(stream.encode(picture))
+
+    def send(listener):
+        with listener.accept()[0] as connection:
+            connection.sendall(recorded.getvalue())
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        Thread(target=send, args=(listener,), daemon=True).start()
+        captured = list(live_source(f"tcp://127.0.0.1:{listener.getsockname()[1]}").capture(Event()))
+    assert [frame.rgb.shape for frame, _ in captured] == [(240, 320, 3)] * 10
 
 
 def test_a_stream_that_is_read_too_slowly_is_dropped_rather_than_shown_late(camera, monkeypatch):

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from threading import Event
 from time import perf_counter
@@ -28,6 +29,12 @@ _STREAM_OPTIONS = {
     "fpsprobesize": "0",
 }
 _CAMERA_DRIVERS = {"win32": "dshow", "darwin": "avfoundation"}
+_CAUSES: dict[type, str] = {
+    av.ExitError: "does not answer",
+    av.InvalidDataError: "sends no readable video",
+    av.FileNotFoundError: "is not connected",
+    av.HTTPUnauthorizedError: "refuses the user name or password",
+}
 _TIMEOUTS_S = (10.0, 3.0)
 """For opening a source, and for each packet after that."""
 _MAX_BACKLOG_S = 3.0
@@ -78,7 +85,7 @@ class Playback:
 
     @property
     def name(self) -> str:
-        return self.file.name
+        return self.file.name.encode(errors="replace").decode()
 
     def capture(self, stop: Event) -> Iterator[Captured]:
         origin = -math.inf
@@ -142,25 +149,32 @@ def _capture(
     name: str, address: str, driver: str | None, options: dict[str, str], stop: Event
 ) -> Iterator[Captured]:
     try:
-        container = av.open(
+        with av.open(
             address, "r", driver, container_options=options, metadata_errors="replace", timeout=_TIMEOUTS_S
-        )
+        ) as container:
+            has_clock = not driver and not container.format.flags & av.format.Flags.no_timestamps.value
+            yield from _stamped(_Arrivals(container, stop), name, has_clock)
     except av.FFmpegError as error:
         # FFmpeg's error repeats the address, so it is not chained.
-        raise InputError(
-            name, "no answer" if isinstance(error, av.ExitError) else str(error.strerror)
-        ) from None
-    with container:
-        arrivals = _Arrivals(container, stop)
-        has_clock = not driver and not container.format.flags & av.format.Flags.no_timestamps.value
-        at, time_s = math.inf, 0.0
-        for frame in decode(cast(InputContainer, arrivals), name, live=True):
-            # A frame that waited in the socket is as old as its timestamp says, however late we read it.
-            step, time_s = (frame.time_s or 0.0) - time_s, frame.time_s or 0.0
-            at = min(at + step * (1 + _CLOCK_DRIFT), arrivals.latest) if has_clock else arrivals.latest
-            if arrivals.latest - at > _MAX_BACKLOG_S:
-                raise InputError(name, "its pictures were arriving too late")
-            yield Captured(frame, at)
+        raise InputError(name, _CAUSES.get(type(error), str(error.strerror))) from None
+
+
+def _stamped(arrivals: "_Arrivals", name: str, has_clock: bool) -> Iterator[Captured]:
+    at, time_s = math.inf, 0.0
+    for frame in _decoded(arrivals, name):
+        # A frame that waited in the socket is as old as its timestamp says, however late we read it.
+        step, time_s = (frame.time_s or 0.0) - time_s, frame.time_s or 0.0
+        at = min(at + step * (1 + _CLOCK_DRIFT), arrivals.latest) if has_clock else arrivals.latest
+        if arrivals.latest - at > _MAX_BACKLOG_S:
+            raise InputError(name, "its pictures were arriving too late")
+        yield Captured(frame, at)
+
+
+def _decoded(arrivals: "_Arrivals", name: str) -> Iterator[Frame]:
+    frames = decode(cast(InputContainer, arrivals), name, live=True)
+    yield from islice(frames, 1)
+    with suppress(InputError):  # After the first frame it only sums up past damage, as it would for a file.
+        yield from frames
 
 
 class _Arrivals:

@@ -26,8 +26,9 @@ class Track(BaseModel):
     places: list[tuple[int, float | None]] = []
     """Each frame's number and time in a study."""
     shares: list[list[float]] | None = None
-    """Each class's share along a study, in `colours`."""
-    colours: list[str] = []
+    """Each class's share along a study."""
+    legend: dict[str, str] = {}
+    """Those classes, and their colours."""
 
 
 class Item(BaseModel):

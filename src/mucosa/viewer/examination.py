@@ -98,7 +98,7 @@ class Examination:
         ):
             drawn_s = -math.inf
             for tracked, is_late in iter(self._waiting.get, None):
-                is_drawn = not video.is_behind and (not is_late or tracked.time_s - drawn_s > _LONGEST_GAP_S)
+                is_drawn = not video.is_behind and (not is_late or tracked.time_s - drawn_s >= _LONGEST_GAP_S)
                 drawn_s = tracked.time_s if is_drawn else drawn_s
                 video.add(tracked, overlay=is_drawn)
                 for finding in tracked.improved:

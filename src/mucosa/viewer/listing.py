@@ -58,7 +58,9 @@ def list_study(study: Study) -> Contents:
     )
     columns = np.array_split(np.column_stack(shares), min(len(frames), _TIMELINE_COLUMNS))
     track.shares = [column.mean(axis=0).round(3).tolist() for column in columns]
-    track.colours = [_CLEAN_COLOUR, *("#" + bytes(labels.colour(n)).hex() for n in range(1, len(shares)))]
+    names = ("clean", "dark", "floats") if frames.has_dark else ("clean", "non-clean")
+    colours = [_CLEAN_COLOUR, *("#" + bytes(labels.colour(index)).hex() for index in (1, 2))]
+    track.legend = dict(zip(names, colours, strict=False))
     items = sorted(_study_items(study), key=lambda fields: fields["best"])
     return Contents(
         headline=f"Visualization scale {study.score:.2f} ({study.band})\n"

@@ -1,19 +1,15 @@
 """The HTTP and WebSocket API of the live view."""
 
-import asyncio
-from contextlib import suppress
-from functools import partial
 from time import perf_counter
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, HTTPException, Response, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, Body, HTTPException, Response, WebSocket
 
 from mucosa.core.errors import MucosaError
 from mucosa.media.stills import encode_jpeg
 from mucosa.viewer.review import Conflict
 from mucosa.viewer.room import TOP_LEVEL, Room
-
-_STATUS_EVERY_S = 0.2
+from mucosa.viewer.watcher import Watcher
 
 
 def live_routes(room: Room) -> APIRouter:
@@ -76,45 +72,6 @@ def live_routes(room: Room) -> APIRouter:
     @routes.websocket("/stream")
     async def stream(socket: WebSocket) -> None:
         await socket.accept()
-        await _Watcher(socket, room).serve()
+        await Watcher(socket, room).serve()
 
     return routes
-
-
-class _Watcher:
-    """One page. It gets a frame only once it has drawn the last, so a slow page skips and never lags."""
-
-    def __init__(self, socket: WebSocket, room: Room) -> None:
-        self._socket, self._room = socket, room
-        self._wake = asyncio.Event()
-        self._is_ready = True
-
-    async def serve(self) -> None:
-        wake = partial(asyncio.get_running_loop().call_soon_threadsafe, self._wake.set)
-        self._room.screen.watchers.add(wake)
-        tasks = [asyncio.create_task(work()) for work in (self._send_frames, self._send_status)]
-        try:
-            await asyncio.to_thread(self._room.open, has_watcher=True)
-            while (await self._socket.receive())["type"] != "websocket.disconnect":
-                self._is_ready = True
-                self._wake.set()
-        finally:
-            self._room.screen.watchers.discard(wake)
-            for task in tasks:
-                task.cancel()
-
-    async def _send_frames(self) -> None:
-        screen, sent = self._room.screen, None
-        with suppress(WebSocketDisconnect):
-            while await self._wake.wait():
-                self._wake.clear()
-                message = screen.message
-                if self._is_ready and message and message is not sent and screen.is_fresh:
-                    self._is_ready, sent = False, message
-                    await self._socket.send_bytes(message)
-
-    async def _send_status(self) -> None:
-        with suppress(WebSocketDisconnect):
-            while True:
-                await self._socket.send_json(self._room.status())
-                await asyncio.sleep(_STATUS_EVERY_S)

@@ -26,6 +26,7 @@ from mucosa.viewer.contents import Contents, Item, Track
 from mucosa.viewer.review import Review
 
 LONGEST_SIDE = 1920
+_ENLARGED_SIDE = 1200
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,17 @@ class Marked:
 
     def jpeg(self, longest_side: int = LONGEST_SIDE, marks: bool = True) -> bytes:
         picture = shrink(self.rgb[self.box.slices], longest_side)
-        if marks:
-            size = (picture.shape[1], picture.shape[0])
-            mask = cv2.resize(self.mask[self.box.slices], size, interpolation=cv2.INTER_NEAREST)
-            picture = draw_mask(picture, mask, self.labels)
-        return encode_jpeg(picture)
+        # Enlarged before the drawing rather than by the browser after it, so that lines stay fine.
+        if (scale := min(longest_side, _ENLARGED_SIDE) // max(picture.shape[:2])) > 1:
+            picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+        return encode_jpeg(draw_mask(picture, self._mask_for(picture), self.labels) if marks else picture)
+
+    def _mask_for(self, picture: Pixels) -> Pixels:
+        mask, resized = self.mask[self.box.slices], np.zeros(picture.shape[:2], np.uint8)
+        for index in range(1, len(self.labels)):
+            if (area := cv2.inRange(mask, index, index)).any():
+                resized[cv2.resize(area, resized.shape[::-1]) > 127] = index
+        return resized
 
     def region(self, box: Box | None) -> np.ndarray:
         """Where the region with this box lies. Others may reach into the box, but only it spans it."""

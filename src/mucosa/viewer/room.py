@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from threading import Lock, RLock, Thread
-from time import perf_counter
 from typing import Any
 
 from mucosa.media.field_of_view import ViewTracker
@@ -17,7 +16,6 @@ from mucosa.viewer.screen import Screen
 
 USUAL_LEVEL, TOP_LEVEL = 5, 9
 _STRICTEST = 0.98
-_LATE_S = 0.04
 
 
 def confidence_at(level: int, usual: float) -> float:
@@ -153,4 +151,4 @@ class Room:
             tracked = self._tracker.update(self._segmenter.segment(frame, views.update(frame.rgb)))
             self.screen.show(tracked, captured.at)
             if examination := self._running():
-                examination.add(tracked, is_late=perf_counter() - captured.at > _LATE_S)
+                examination.add(tracked, self.screen.is_late)

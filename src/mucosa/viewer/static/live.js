@@ -45,7 +45,7 @@ function showState() {
     if (["stalled", "lost", "offline"].includes(state) && !STATES[previous][1]) sound.play("lost");
     root.dataset.state = state;
   }
-  setText($("#signal"), title);
+  setText($("#signal"), status?.frozen && state === "live" ? "Frozen" : title);
   setText($("#curtain-title"), title);
   setText($("#curtain-detail"), [!isOffline && status?.reason, detail].filter(Boolean).join("\n"));
   const warning = status?.frozen
@@ -138,9 +138,10 @@ function nudgeSensitivity(step) {
 
 function endOnSecondPress() {
   if ($("#end").hidden) return;
-  if (performance.now() - endAskedAt < CONFIRM_MS) return $("#end").click();
-  endAskedAt = performance.now();
-  toast("Press E again to end the examination.");
+  const isConfirmed = performance.now() - endAskedAt < CONFIRM_MS;
+  endAskedAt = isConfirmed ? -Infinity : performance.now();
+  if (isConfirmed) $("#end").click();
+  else toast("Press E again to end the examination.");
 }
 
 $("#sensitivity").onchange = () => api("PUT", "live/sensitivity", { level: $("#sensitivity").valueAsNumber });
@@ -167,6 +168,6 @@ export const live = {
     [root.dataset.state, root.hidden] = ["connecting", false];
     const timers = [setInterval(showState, 100), setInterval(showMeters, 500)];
     signal.addEventListener("abort", () => timers.forEach(clearInterval));
-    return watch(signal, { onFrame, onStatus, onOffline });
+    return watch(signal, { onFrame, onStatus, onOffline, wantedSize: screen.wantedSize });
   },
 };

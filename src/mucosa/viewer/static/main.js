@@ -2,7 +2,7 @@
 
 import { library } from "./library.js";
 import { live } from "./live.js";
-import { $, api, toast } from "./page.js";
+import { $, ApiError, api, element, toast } from "./page.js";
 import { review } from "./review.js";
 
 const KEY_NAMES = { " ": "Space", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
@@ -29,11 +29,6 @@ function toggleFullScreen() {
 }
 
 function showKeys() {
-  const element = (tag, ...children) => {
-    const made = document.createElement(tag);
-    made.append(...children);
-    return made;
-  };
   const rows = [...view.keys, ...commonKeys].flatMap(([keys, meaning]) => [
     element("dt", ...keys.map((key) => element("kbd", KEY_NAMES[key] ?? key.toUpperCase()))),
     element("dd", meaning),
@@ -53,7 +48,10 @@ addEventListener("keydown", (event) => {
 });
 // Otherwise Space would also press whichever button was clicked last.
 addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
-addEventListener("unhandledrejection", (event) => toast(event.reason.message, true));
+addEventListener("unhandledrejection", (event) => {
+  toast(event.reason.message, true);
+  if (event.reason instanceof ApiError) event.preventDefault();
+});
 addEventListener("hashchange", route);
 $("#fullscreen").onclick = toggleFullScreen;
 $("#show-keys").onclick = showKeys;

@@ -1,8 +1,14 @@
-// Small things that every view uses. Text from files or users only ever goes in through `textContent`.
+// Small things that every view uses. Text from files or users never goes in as HTML.
 
 export const $ = (selector, root = document) => root.querySelector(selector);
 
 export const fromTemplate = (id) => $(id).content.firstElementChild.cloneNode(true);
+
+export function element(tag, ...children) {
+  const made = document.createElement(tag);
+  made.append(...children);
+  return made;
+}
 
 /** Leaves the page alone when nothing changes: repainting competes with the live picture. */
 export function setText(element, text) {
@@ -40,6 +46,9 @@ export function toast(text, isBad = false) {
   toastTimer = setTimeout(() => (element.hidden = true), isBad ? 8000 : 3000);
 }
 
+/** A refusal or an outage, as opposed to a fault in the page. */
+export class ApiError extends Error {}
+
 /** Call the API. `body` is a file, or a value to send as JSON. */
 export async function api(method, path, body) {
   const isJson = body !== undefined && !(body instanceof Blob);
@@ -47,9 +56,9 @@ export async function api(method, path, body) {
     ? { method, body: JSON.stringify(body), headers: { "Content-Type": "application/json" } }
     : { method, body };
   const response = await fetch(`/api/${path}`, request).catch(() => {
-    throw new Error("The mucosa server does not answer.");
+    throw new ApiError("The mucosa server does not answer.");
   });
   const answer = await response.json().catch(() => null);
   if (response.ok) return answer;
-  throw new Error(typeof answer?.detail === "string" ? answer.detail : `The server answered ${response.status}.`);
+  throw new ApiError(typeof answer?.detail === "string" ? answer.detail : `The server answered ${response.status}.`);
 }

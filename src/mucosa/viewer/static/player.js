@@ -12,6 +12,11 @@ let finding = null;
 let frameTimer = null;
 let wanted = null;
 let isLoading = false;
+let onMove = () => {};
+
+/** `listener` hears of each position that the user goes to, other than by choosing a finding. */
+export const whenMoved = (listener) => (onMove = listener);
+export const position = () => slider.valueAsNumber;
 
 const isVideo = () => track.kind === "video";
 const isPlaying = () => frameTimer !== null || !video.paused;
@@ -29,35 +34,34 @@ export function load(reviewPath, next) {
 }
 
 /** Go to a position; with a finding, show its own picture, in which it alone is marked. */
-export function seek(position, atFinding = null) {
-  slider.value = position;
+export function seek(to, atFinding = null) {
+  slider.value = to;
   finding = atFinding;
   if (finding) pause();
-  if (isVideo()) video.currentTime = slider.valueAsNumber;
+  if (isVideo()) video.currentTime = position();
   refresh();
+  if (!finding) onMove();
 }
 
 export function step(direction, isLong) {
   pause();
   const length = isVideo() ? (isLong ? 5 : track.length / track.frames) : isLong ? 50 : 1;
-  seek(slider.valueAsNumber + direction * length);
+  seek(position() + direction * length);
 }
 
 export function refresh() {
-  const position = slider.valueAsNumber;
   const marks = `marks=${isPressed($("#review-outline"))}`;
   picture.hidden = isVideo() && !finding;
   if (finding) showPicture(`${base}/findings/${finding.id}.jpg?${marks}`);
-  else if (!isVideo()) showPicture(`${base}/tracks/${track.id}/frames/${position}.jpg?${marks}`);
-  setText($("#caption"), track.names?.[position] ?? (finding ? `${finding.title}, best frame` : ""));
+  else if (!isVideo()) showPicture(`${base}/tracks/${track.id}/frames/${position()}.jpg?${marks}`);
+  setText($("#caption"), track.names?.[position()] ?? (finding ? `${finding.title}, best frame` : ""));
   showPosition();
 }
 
 function showPosition() {
-  const position = slider.valueAsNumber;
   const text = isVideo()
-    ? `${clock(position)}.${Math.floor((position % 1) * 10)} / ${clock(track.length)}`
-    : `${(position + 1).toLocaleString("en")} / ${track.length.toLocaleString("en")}`;
+    ? `${clock(position())}.${Math.floor((position() % 1) * 10)} / ${clock(track.length)}`
+    : `${(position() + 1).toLocaleString("en")} / ${track.length.toLocaleString("en")}`;
   setText($("#position-text"), text);
 }
 
@@ -71,7 +75,7 @@ function showPicture(url) {
 
 export function playOrPause() {
   if (isPlaying()) return pause();
-  seek(slider.valueAsNumber < Number(slider.max) ? slider.valueAsNumber : 0);
+  seek(position() < slider.max - 0.01 ? position() : 0);
   if (isVideo()) video.play().catch(() => {});
   else frameTimer = setInterval(nextFrame, FRAME_MS);
   setText($("#play"), "Pause");
@@ -79,7 +83,7 @@ export function playOrPause() {
 
 function nextFrame() {
   if (slider.value === slider.max) pause();
-  else if (!isLoading) seek(slider.valueAsNumber + 1);
+  else if (!isLoading) seek(position() + 1);
 }
 
 export function pause() {
@@ -98,8 +102,9 @@ video.ontimeupdate = () => {
   if (video.paused) return;
   slider.value = video.currentTime;
   showPosition();
+  onMove();
 };
 video.onended = pause;
 video.onerror = () => toast("This browser cannot play the video. The findings can still be reviewed.", true);
-slider.oninput = () => seek(slider.valueAsNumber);
+slider.oninput = () => seek(position());
 $("#play").onclick = playOrPause;

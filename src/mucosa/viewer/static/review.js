@@ -1,6 +1,6 @@
 // One review: its findings, the decisions on them, and the downloads.
 
-import { $, api, capital, fromTemplate, setLink, setText, toggle } from "./page.js";
+import { $, api, capital, element, fromTemplate, setLink, setText, toggle } from "./page.js";
 import * as player from "./player.js";
 import { whenDone } from "./progress.js";
 import * as timeline from "./timeline.js";
@@ -11,7 +11,7 @@ let path = "";
 let tracks = [];
 let findings = [];
 let track = null;
-let selected = null;
+let selected;
 let saving = Promise.resolve();
 let history = [];
 
@@ -58,20 +58,44 @@ function showTrack(id) {
   if (track?.id === id) return;
   track = tracks[id];
   $("#track").value = id;
+  const keys = Object.entries(track.legend).map(([name, colour]) => {
+    const key = element("span", capital(name));
+    key.style.setProperty("--colour", colour);
+    return key;
+  });
+  $("#legend").replaceChildren(...keys);
   player.load(path, track);
 }
 
 function select(finding) {
   if (!finding) return;
-  selected = finding;
   showTrack(finding.track);
   player.seek(finding.best, finding);
+  highlight(finding);
+}
+
+function highlight(finding) {
+  selected = finding;
   const top = findings.indexOf(finding) * rowHeight();
-  list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + rowHeight() - list.clientHeight));
+  if (finding) list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + rowHeight() - list.clientHeight));
   showAll();
 }
 
-const jump = (step) => select(findings[findings.indexOf(selected) + step] ?? selected);
+/** Only a finding that is on screen can be decided, so the selection follows the timeline. */
+function followPosition() {
+  const at = player.position();
+  const isHere = (finding) =>
+    finding.track === track.id && (track.kind === "video" ? finding.start <= at && at <= finding.end : finding.best === at);
+  const here = selected && isHere(selected) ? selected : findings.find(isHere);
+  if (track.kind !== "video" && here) select(here);
+  else if (here !== selected) highlight(here);
+}
+
+function jump(step) {
+  if (selected) return select(findings[findings.indexOf(selected) + step] ?? selected);
+  const isAhead = (finding) => step * (finding.track - track.id || finding.best - player.position()) > 0;
+  select(step > 0 ? findings.find(isAhead) : findings.findLast(isAhead));
+}
 
 /** Shown at once and sent in order; one that the server did not store is taken back. */
 function store(finding, decision) {
@@ -108,10 +132,11 @@ function showSummary(review, { headline, skipped }) {
   $("#track").hidden = tracks.length < 2;
   $("#problems").hidden = !skipped.length;
   setText($("#problems summary"), `${skipped.length} could not be read in full`);
-  const items = skipped.slice(0, 200).map(({ source, reason }) => `${source}: ${reason}`);
-  $("#problems ul").replaceChildren(...items.map((textContent) => Object.assign(document.createElement("li"), { textContent })));
+  const problems = skipped.slice(0, 200).map(({ source, reason }) => element("li", `${source}: ${reason}`));
+  $("#problems ul").replaceChildren(...problems);
 }
 
+player.whenMoved(followPosition);
 list.onscroll = showRows;
 new ResizeObserver(showRows).observe(list);
 $("#accept").onclick = () => decide("accepted");
@@ -123,7 +148,6 @@ $("#review-outline").onclick = () => {
 };
 $("#track").onchange = ({ target }) => {
   showTrack(Number(target.value));
-  selected = null;
   select(findings.find((finding) => finding.track === track.id));
   showAll();
 };
@@ -156,7 +180,7 @@ export const review = {
     const contents = record && (await api("GET", `reviews/${id}/contents`));
     if (signal.aborted) return;
     ({ tracks, findings } = contents);
-    [path, track, selected, history] = [`reviews/${id}`, null, null, []];
+    [path, track, selected, history] = [`reviews/${id}`, null, undefined, []];
     rows.clear();
     list.replaceChildren();
     list.style.setProperty("--rows", findings.length);

@@ -5,21 +5,37 @@ import { ageMs } from "./stream.js";
 
 const WINDOW_MS = 2000;
 const canvas = $("#live-canvas");
-const context = canvas.getContext("2d", { alpha: false });
+const context = canvas.getContext("bitmaprenderer", { alpha: false });
 const outlines = $("#outlines");
 let newest = null;
 let isPaintDue = false;
 let painted = [];
+let room = [0, 0];
+
+/** The screen pixels that there are for the picture. The server sends it at that size. */
+export const wantedSize = () => room.join("x");
+
+/** Pixel for pixel where the size is right, which spares the browser any scaling. */
+function fit() {
+  const scale = Math.min(room[0] / canvas.width, room[1] / canvas.height);
+  const width = Math.abs(scale - 1) < 0.003 ? canvas.width : canvas.width * scale;
+  $("#live-picture").style.setProperty("--width", `${width / devicePixelRatio}px`);
+  $("#live-picture").style.setProperty("--aspect", canvas.width / canvas.height);
+}
+
+new ResizeObserver(([{ contentRect }]) => {
+  room = [contentRect.width, contentRect.height].map((side) => Math.floor(side * devicePixelRatio));
+  fit();
+}).observe($("#live .stage"));
 
 export function draw(header, image) {
   const { width, height } = header;
   if (canvas.width !== width || canvas.height !== height) {
     Object.assign(canvas, { width, height });
     outlines.setAttribute("viewBox", `0 0 ${width} ${height}`);
-    $("#live-picture").style.setProperty("--aspect", width / height);
+    fit();
   }
-  context.drawImage(image, 0, 0);
-  image.close();
+  context.transferFromImageBitmap(image);
   outlines.replaceChildren(...header.outlines.map(polygon));
   newest = { ...header, drawnAt: performance.now() };
   if (!isPaintDue) requestAnimationFrame(notePaint);

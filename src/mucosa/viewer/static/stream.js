@@ -1,4 +1,4 @@
-// The live connection: frames and status in, an acknowledgement out for each frame, and reconnection.
+// The live connection: frames and status in, a request out for each next frame, and reconnection.
 
 import { api, sleep } from "./page.js";
 
@@ -30,18 +30,11 @@ async function compareClocks() {
 async function decodeFrame(buffer) {
   const length = new DataView(buffer).getUint32(0);
   const header = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
-  const data = new Uint8Array(buffer, 4 + length);
-  if (!window.ImageDecoder) return [header, await createImageBitmap(new Blob([data], { type: "image/jpeg" }))];
-  // Where it exists, this skips the copy of each Blob through the browser's main process.
-  const decoder = new ImageDecoder({ data, type: "image/jpeg" });
-  try {
-    return [header, (await decoder.decode()).image];
-  } finally {
-    decoder.close();
-  }
+  const jpeg = new Blob([new Uint8Array(buffer, 4 + length)], { type: "image/jpeg" });
+  return [header, await createImageBitmap(jpeg, { colorSpaceConversion: "none" })];
 }
 
-function connectOnce(signal, { onFrame, onStatus }) {
+function connectOnce(signal, { onFrame, onStatus, wantedSize }) {
   const socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/live/stream`);
   socket.binaryType = "arraybuffer";
   return new Promise((resolve) => {
@@ -67,7 +60,7 @@ function connectOnce(signal, { onFrame, onStatus }) {
       try {
         onFrame(...(await decodeFrame(data)));
       } finally {
-        if (socket.readyState === WebSocket.OPEN) socket.send("next");
+        if (socket.readyState === WebSocket.OPEN) socket.send(wantedSize());
       }
     };
   });

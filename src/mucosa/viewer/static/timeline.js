@@ -15,7 +15,7 @@ export function paint(track, findings, selected) {
   const span = track.kind === "video" ? track.length : Math.max(1, track.length - 1);
   const least = 4 * devicePixelRatio;
   for (const finding of findings.filter((one) => one.track === track.id && one.label)) {
-    const margin = finding === selected ? 0 : 0.28;
+    const margin = finding === selected ? 0.22 : 0.38;
     const [top, bottom] = track.shares ? [0.84, 1] : [margin, 1 - margin];
     const left = Math.min((finding.start / span) * width, width - least);
     const length = Math.max(((finding.end - finding.start) / span) * width, least);
@@ -24,7 +24,8 @@ export function paint(track, findings, selected) {
   }
 }
 
-function paintShares(context, { shares, colours }, width, height) {
+function paintShares(context, { shares, legend }, width, height) {
+  const colours = Object.values(legend);
   const edge = (column) => Math.round((column * width) / shares.length);
   shares.forEach((stack, column) => {
     let top = height;
