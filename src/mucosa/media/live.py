@@ -37,6 +37,7 @@ _CAUSES: dict[type, str] = {
 }
 _TIMEOUTS_S = (10.0, 3.0)
 """For opening a source, and for each packet after that."""
+_NO_TIMESTAMPS = cast(int, av.format.Flags.no_timestamps.value)
 _MAX_BACKLOG_S = 3.0
 _MAX_FILE_LAG_S = 0.25
 _CLOCK_DRIFT = 0.002
@@ -152,7 +153,7 @@ def _capture(
         with av.open(
             address, "r", driver, container_options=options, metadata_errors="replace", timeout=_TIMEOUTS_S
         ) as container:
-            has_clock = not driver and not container.format.flags & av.format.Flags.no_timestamps.value
+            has_clock = not driver and not container.format.flags & _NO_TIMESTAMPS
             yield from _stamped(_Arrivals(container, stop), name, has_clock)
     except av.FFmpegError as error:
         # FFmpeg's error repeats the address, so it is not chained.

@@ -14,6 +14,7 @@ from mucosa.core.parallel import map_ahead
 from mucosa.core.tables import write_csv
 from mucosa.data.annotations import write_labelme
 from mucosa.media.stills import encode_jpeg
+from mucosa.polyps.finding import Finding
 from mucosa.polyps.summary import Summary
 from mucosa.report.segment import write_report
 from mucosa.viewer.contents import Decision, Item
@@ -89,7 +90,8 @@ def reviewed_report(pictures: Pictures) -> Path:
 
 
 def _add_videos(summary: Summary, pictures: Pictures, by_source: dict[str, list[Item]]) -> None:
-    decisions, pairs = pictures.review.record.decisions, []
+    decisions = pictures.review.record.decisions
+    pairs: list[tuple[Finding, Item]] = []
     for video in pictures.contents.videos:
         items = by_source[video.source]
         findings = [

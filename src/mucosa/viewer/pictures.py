@@ -12,7 +12,6 @@ import numpy as np
 from mucosa.capsule.bounds import Bounds
 from mucosa.capsule.recording import Recording
 from mucosa.capsule.scorer import Scorer
-from mucosa.capsule.shares import full_mask
 from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE, LabelSet
@@ -117,7 +116,7 @@ class Pictures:
         with self._study_lock:
             slots = self._scorer.recording.slots_at({number: time_s})
             for result in self._scorer.map(lambda slot, result: result, slots):
-                return self._marked(result.frame.rgb, full_mask(result), result.view)
+                return self._marked(result.frame.rgb, result.mask, result.view)
         raise InputError(self.review.record.name, f"frame {number} can no longer be read")
 
     def _marked(self, rgb: Pixels, mask: Pixels, view: FieldOfView) -> Marked:
