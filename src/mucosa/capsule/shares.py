@@ -2,7 +2,6 @@
 
 import math
 
-from mucosa.core.frame import Pixels
 from mucosa.core.segmentation import Segmentation
 from mucosa.evaluation.visualization import class_shares, whole_crop_share
 
@@ -16,7 +15,3 @@ def shares_of(result: Segmentation) -> tuple[float, float, float, float]:
     dark = result.labels.dark_index
     clean, non_clean = float(shares[0]), float(shares[1:].sum())
     return clean, non_clean, float(shares[dark]) if dark else math.nan, whole_crop_share(clean, result.view)
-
-
-def full_mask(result: Segmentation) -> Pixels:
-    return result.mask
