@@ -1,6 +1,7 @@
 """Reviews through the HTTP API."""
 
 import io
+import json
 import re
 from pathlib import Path
 from zipfile import ZipFile
@@ -153,6 +154,22 @@ def test_uploads_stop_at_the_limits_and_leave_nothing_behind(start, monkeypatch)
         codes = [client.put(f"{path}/upload?name={name}", content=body).status_code for name, body in bodies]
     assert codes == [204, 409, 413, 413, 204, 413]
     assert sorted(file.name for file in client.served.output.glob("*/upload/*")) == ["a", "b"]
+
+
+def test_a_batch_is_unpacked_only_if_it_is_whole_and_within_its_folder(server):
+    path = "/api/reviews/" + server.post("/api/reviews", json={"name": "x"}).json()["id"]
+
+    def send(listing, data):
+        text = json.dumps(listing).encode()
+        return server.put(f"{path}/batch", content=len(text).to_bytes(4) + text + data).status_code
+
+    for listing in ([["a", 4]], [["a", 4], ["b", -1]], [["a", 1], ["../b", 2]], {"a": 3}, [["a", 0]] * 101):
+        assert send(listing, b"123") == 400
+    assert server.put(f"{path}/batch", content=b"").status_code == 400
+    assert send([["a", 1], ["a", 2]], b"123") == 409
+    assert send([["a", 1], ["é/b", 2]], b"123") == 204
+    files = [file for file in server.served.output.glob("*/upload/**/*") if file.is_file()]
+    assert {file.name: file.read_bytes() for file in files} == {"a": b"1", "b": b"23"}
 
 
 def test_every_route_is_in_the_manual(server):

@@ -44,6 +44,15 @@ async def _review(review_id: str, library: TheLibrary) -> Review:
 TheReview = Annotated[Review, Depends(_review)]
 
 
+async def _upload(review: TheReview, request: Request) -> Upload:
+    if review not in request.app.state.uploads:
+        raise Conflict("This review takes no more files.")
+    return request.app.state.uploads[review]
+
+
+Arriving = Annotated[Upload, Depends(_upload)]
+
+
 def _pictures(review: TheReview, library: TheLibrary) -> Pictures:
     return library.pictures(review)
 
@@ -78,11 +87,15 @@ def create(new: NewReview, library: TheLibrary, request: Request) -> dict[str, A
 
 
 @routes.put("/{review_id}/upload", status_code=204)
-async def upload(review: TheReview, name: str, request: Request) -> None:
+async def upload(files: Arriving, name: str, request: Request) -> None:
     """The body is one file. `name` is its path within the upload, with forward slashes."""
-    if not (files := request.app.state.uploads.get(review)):
-        raise Conflict("This review takes no more files.")
     await files.receive(name, request.stream(), int(request.headers.get("content-length", 0)))
+
+
+@routes.put("/{review_id}/batch", status_code=204)
+async def upload_batch(files: Arriving, request: Request) -> None:
+    """The body is the length of a JSON list of [name, size] in four bytes, that list, and those files."""
+    await files.receive_batch(request.stream())
 
 
 @routes.post("/{review_id}/analysis", status_code=202)

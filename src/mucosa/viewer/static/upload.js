@@ -2,7 +2,9 @@
 
 import { api } from "./page.js";
 
-const PARALLEL = 4;
+const PARALLEL = 3;
+const BATCH_FILES = 100;
+const BATCH_BYTES = 8 * 2 ** 20;
 
 /** Progress of the uploads that this page is making, by review id. */
 export const uploads = new Map();
@@ -43,7 +45,7 @@ export async function startReview(task, files) {
   const progress = { task: "Uploading", done: 0, total: bytes };
   uploads.set(id, progress);
   location.hash = `reviews/${id}`;
-  const queue = [...files].reverse();
+  const queue = batches(files).reverse();
   const sendAll = async () => {
     while (queue.length) await send(id, queue.pop(), progress);
   };
@@ -57,19 +59,42 @@ export async function startReview(task, files) {
   }
 }
 
+/** Small files travel together, and a large one alone. */
+function batches(files) {
+  const all = [];
+  let bytes = Infinity;
+  for (const each of files) {
+    bytes += each.file.size;
+    if (bytes > BATCH_BYTES || all.at(-1).length === BATCH_FILES) {
+      all.push([]);
+      bytes = each.file.size;
+    }
+    all.at(-1).push({ file: each.file, name: each.name.toWellFormed() });
+  }
+  return all;
+}
+
+function packed(batch) {
+  const list = new Blob([JSON.stringify(batch.map(({ name, file }) => [name, file.size]))]);
+  const length = new DataView(new ArrayBuffer(4));
+  length.setUint32(0, list.size);
+  return new Blob([length, list, ...batch.map(({ file }) => file)]);
+}
+
 /** `fetch` reports no upload progress, and one video can take minutes. */
-function send(id, { file, name }, progress) {
+function send(id, batch, progress) {
+  const [{ name, file }] = batch;
+  const [path, body] = batch.length > 1 ? ["batch", packed(batch)] : [`upload?name=${encodeURIComponent(name)}`, file];
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     let sent = 0;
-    const advance = (loaded) => ([progress.done, sent] = [progress.done + loaded - sent, loaded]);
-    request.open("PUT", `/api/reviews/${id}/upload?name=${encodeURIComponent(name.toWellFormed())}`);
+    request.open("PUT", `/api/reviews/${id}/${path}`);
     request.responseType = "json";
-    request.upload.onprogress = ({ loaded }) => advance(loaded);
-    request.onerror = () => reject(new Error(`${name}: the file could not be read or sent.`));
+    request.upload.onprogress = ({ loaded }) => ([progress.done, sent] = [progress.done + loaded - sent, loaded]);
+    request.onerror = () => reject(new Error(`${title(batch)} could not be read or sent.`));
     request.onload = () =>
-      request.status < 300 ? resolve() : reject(new Error(request.response?.detail ?? `${name}: refused.`));
-    request.send(file);
+      request.status < 300 ? resolve() : reject(new Error(request.response?.detail ?? `${name} was refused.`));
+    request.send(body);
   });
 }
 
