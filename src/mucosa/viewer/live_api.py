@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, HTTPException, Response, WebSocket
 
 from mucosa.core.errors import MucosaError
-from mucosa.media.stills import encode_jpeg
+from mucosa.viewer.pictures import Marked
 from mucosa.viewer.review import Conflict
 from mucosa.viewer.room import TOP_LEVEL, Room
 from mucosa.viewer.watcher import Watcher
@@ -39,9 +39,7 @@ def live_routes(room: Room) -> APIRouter:
     def frozen_picture(marks: bool = True) -> Response:
         if not (tracked := room.frozen):
             raise Conflict("The picture is not frozen.")
-        view = tracked.result.view
-        picture = tracked.overlay() if marks else view.blank_outside(tracked.result.frame.rgb)
-        return Response(encode_jpeg(picture[view.box.slices]), media_type="image/jpeg")
+        return Response(Marked.of(tracked).jpeg(marks=marks), media_type="image/jpeg")
 
     @routes.get("/findings/{number}.jpg")
     async def finding_picture(number: int) -> Response:

@@ -20,6 +20,7 @@ from mucosa.media.drawing import draw_mask
 from mucosa.media.field_of_view import find_view
 from mucosa.media.sources import read_frames
 from mucosa.media.stills import encode_jpeg, read_image, read_mask, shrink
+from mucosa.polyps.tracker import Tracked
 from mucosa.runtime.segmenter import Segmenter
 from mucosa.viewer.contents import Contents, Item, Track
 from mucosa.viewer.review import Review
@@ -36,6 +37,15 @@ class Marked:
     box: Box
     """The part worth showing."""
     labels: LabelSet
+
+    @classmethod
+    def of(cls, tracked: Tracked) -> "Marked":
+        """A live frame, with the outlines that were shown on it."""
+        view, labels = tracked.result.view, tracked.result.labels
+        mask = np.zeros(view.shape, np.uint8)
+        for seen in tracked.sightings:
+            cv2.fillPoly(mask, [seen.outline.round().astype(np.int32)], labels.index(seen.finding.label))
+        return cls(view.blank_outside(tracked.result.frame.rgb), mask, view.box, labels)
 
     def jpeg(self, longest_side: int = LONGEST_SIDE, marks: bool = True) -> bytes:
         picture = shrink(self.rgb[self.box.slices], longest_side)
