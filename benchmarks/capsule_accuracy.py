@@ -8,9 +8,12 @@ import numpy as np
 from common import parser, print_table
 
 import mucosa
+from mucosa.core.files import write_json
 from mucosa.core.labels import CAPSULE
 from mucosa.core.tables import read_table
 from mucosa.evaluation.bootstrap import DRAWS
+from mucosa.runtime.card import CARD_FILE
+from mucosa.runtime.store import find_model, read_card
 
 FIGURES = ("Clean share, mean error", "Spearman", "Mean over frames, bias", "Dark share, mean error")
 
@@ -45,13 +48,27 @@ def with_intervals(truth: np.ndarray, predicted: np.ndarray) -> dict[str, tuple[
     return dict(zip(FIGURES, zip(figures(truth, predicted), lows, highs, strict=True), strict=True))
 
 
+def write_card(model: str, results: dict[str, dict[str, tuple[float, float, float]]]) -> None:
+    folder = find_model(model)
+    card = read_card(folder)
+    for split, found in results.items():
+        card.metrics[f"CrohnIPI {split} frames, model-labelled shares"] = {
+            name: {"value": round(value, 3), "interval": [round(low, 3), round(high, 3)]}
+            for name, (value, low, high) in found.items()
+        }
+    write_json(folder / CARD_FILE, card.model_dump(mode="json"))
+
+
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--model", default="capsule")
     arguments.add_argument("--splits", nargs="+", choices=["val", "test"], default=["val", "test"])
+    arguments.add_argument("--write-card", action="store_true", help="store the figures in the model's card")
     options = arguments.parse_args()
     data = options.data / "capsule"
     results = {split: with_intervals(*score_split(data, split, options.model)) for split in options.splits}
+    if options.write_card:
+        write_card(options.model, results)
     print_table(
         ["Split", *FIGURES],
         [

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+from calibrate import calibrate
 from composites import FLOATS, compose
 from frames import counted_area, distinct_frames, patch_features
 from probe import describe, fit_probe, predict_masks, read_targets
@@ -24,9 +25,10 @@ AUTHORS = "Handa et al."
 TERMS = "CC BY 4.0, as stated on a re-export"
 LIMITS = [
     "This model is not validated against clinicians: its training and test labels are model-labelled.",
-    "It learned from few patients, and was checked on still frames, not on whole studies.",
+    "It learned from one small public set, and was checked on still frames, not on whole studies.",
     "Thin turbid fluid, large clear bubbles and ulcers are its least certain cases.",
     "Blood counts as floats, and murky darkness may count as either dark or floats.",
+    "Overexposed areas may count as clean.",
 ]
 
 
@@ -86,8 +88,8 @@ def make_dataset(data: Path, work: Path) -> Path:
     return dataset
 
 
-def pack(run: Path, output: Path) -> None:
-    """Export the run, and complete its card."""
+def pack(run: Path, data: Path, output: Path) -> None:
+    """Export the run, calibrate it, and complete its card."""
     card = mucosa.export(run, output, name="capsule").card
     counts = {credit.name: credit.samples for credit in card.training_data}
     titles = {
@@ -98,6 +100,7 @@ def pack(run: Path, output: Path) -> None:
         DataCredit(name=title, authors=AUTHORS, terms=TERMS, samples=counts[source])
         for source, title in titles.items()
     ]
+    card.training["logit_offsets"] = calibrate(output, data)
     card.limits = LIMITS
     write_json(output / CARD_FILE, card.model_dump())
 
@@ -110,7 +113,7 @@ def main() -> None:
     options.work.mkdir(parents=True, exist_ok=True)
     dataset = make_dataset(options.data / "capsule", options.work)
     run = mucosa.train(dataset, options.work / "run", recipe="capsule", samples=SAMPLES)
-    pack(run.folder, options.work / "model")
+    pack(run.folder, options.data / "capsule", options.work / "model")
     print(options.work / "model")
 
 

@@ -1,0 +1,26 @@
+"""The bundled `capsule` model's weights and card."""
+
+import cv2
+import numpy as np
+
+import mucosa
+from mucosa.core.labels import CAPSULE
+from mucosa.media.stills import read_image
+
+
+def test_the_card_credits_the_data_and_admits_no_clinical_validation():
+    model = mucosa.load("capsule", threads=1)
+    assert model.labels == CAPSULE
+    assert "not validated against clinicians" in model.card.limits[0]
+    assert model.card.training_data
+    assert all(credit.authors and credit.terms for credit in model.card.training_data)
+    assert sum(path.stat().st_size for path in model.folder.iterdir()) < 6e6
+
+
+def test_white_debris_counts_as_floats(shared_data):
+    model = mucosa.load("capsule", threads=1)
+    rgb = read_image(shared_data / "capsule" / "rated" / "02406.jpg").copy()  # Clean, and of the `val` split.
+    lump = cv2.ellipse(np.zeros(rgb.shape[:2], np.uint8), (140, 170), (60, 35), 30, 0, 360, 1, cv2.FILLED) > 0
+    assert (model.segment(rgb).mask[lump] == CAPSULE.index("clean")).mean() > 0.9
+    rgb[lump] = (225, 222, 205)
+    assert (model.segment(rgb).mask[lump] == CAPSULE.index("floats")).mean() > 0.9
