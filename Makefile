@@ -1,8 +1,7 @@
 PYTHON ?= python3
 OUT ?= out
-DATA ?= ../shared/data
 # The shell, not make, expands these, so that spaces and quotes in a path stay text.
-export INPUT OUT DATA
+export INPUT OUT
 
 .PHONY: demo test peer clean
 

@@ -1,4 +1,4 @@
-"""Frame in to full-size mask out, one frame at a time, beside two peers. They take turns on the same frames."""
+"""Frame in to full-size mask out, one at a time, beside two peers. They take turns on the same frames."""
 
 import csv
 import statistics

@@ -1,4 +1,4 @@
-"""How soon, from ImageNet weights, the default recipe and Yan et al.'s reach a Dice on Kvasir's validation split.
+"""How soon the default recipe and Yan et al.'s reach a validation Dice on Kvasir, from ImageNet weights.
 
 The clock counts training steps alone. Both recipes are checked every 400 examples.
 """
@@ -24,7 +24,7 @@ class Stop(Exception):
 
 
 def race(dataset: Path, run: Path, name: str, every: int, limit_s: float) -> tuple[float, float]:
-    """The seconds until the target or the limit, and the best Dice by then. The recipe keeps its own schedule."""
+    """The seconds until the target or the limit, and the best Dice by then, on the recipe's own schedule."""
     recipe, validate = load_recipe(name), loop.validate
     examples = recipe.budget.epochs * len(open_dataset(dataset).split("train"))
     state = {"began": None, "checking": 0.0, "seconds": 0.0, "best": 0.0}

@@ -16,7 +16,7 @@ from mucosa.media.stills import read_image
 from mucosa.runtime.card import ONNX_FILE, WEIGHTS_FILE
 from mucosa.runtime.preprocess import network_input
 from mucosa.training.checkpoint import write_tensors
-from mucosa.training.export import export_onnx
+from mucosa.training.export import export_onnx, store_in_8_bits
 from mucosa.training.networks import read_tensors
 
 _BIAS = "body.classifier.bias"
@@ -35,7 +35,8 @@ def calibrate(folder: Path, data: Path) -> list[float]:
     weights[_BIAS] += torch.from_numpy(offsets).repeat_interleave(len(weights[_BIAS]) // len(offsets))
     write_tensors(folder / WEIGHTS_FILE, weights)
     pictures = [network_input(result.frame.rgb, result.view, model.card.input) for result in results[:3]]
-    export_onnx(torch_module(folder), folder / ONNX_FILE, pictures, weight_bits=8)
+    export_onnx(torch_module(folder), folder / ONNX_FILE, pictures)
+    store_in_8_bits(folder / ONNX_FILE, pictures)
     return offsets.tolist()
 
 

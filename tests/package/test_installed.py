@@ -34,7 +34,9 @@ TRAINING_ONLY = ("torch", "torchvision", "lightning", "timm", "onnx", "safetenso
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=ROOT, check=True)
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=ROOT, check=True
+    )
     with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
         wheel.extractall(folder / "site")
     return folder / "site"
@@ -48,7 +50,15 @@ def installed(site, tmp_path):
     environment["HOME"] = environment["USERPROFILE"] = str(tmp_path / "home")
 
     def run(*arguments, absent=TRAINING_ONLY, status=0, under=()):
-        command = [*under, sys.executable, "-c", GUARDED_MUCOSA, "|".join([str(site), *absent]), *arguments, "--json"]
+        command = [
+            *under,
+            sys.executable,
+            "-c",
+            GUARDED_MUCOSA,
+            "|".join([str(site), *absent]),
+            *arguments,
+            "--json",
+        ]
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == status, done.stderr
         return json.loads(done.stdout)

@@ -13,7 +13,7 @@ import mucosa
 from mucosa.data.dataset import open_dataset
 from mucosa.runtime.preprocess import network_input
 from mucosa.training.checkpoint import load_checkpoint
-from mucosa.training.export import export_onnx
+from mucosa.training.export import export_onnx, store_in_8_bits
 from mucosa.training.model_maker import ModelMaker
 from mucosa.training.networks import build_network
 from mucosa.training.recipe import load_recipe
@@ -94,6 +94,16 @@ def test_fine_tuning_starts_from_the_model_and_may_change_the_labels(folder, run
     ]
 
 
+@pytest.mark.parametrize(("allowed", "bits"), [(0.05, 8), (-1, 32)])
+def test_eight_bit_computation_is_kept_only_if_it_holds_up(folder, run, tmp_path, monkeypatch, allowed, bits):
+    monkeypatch.setattr("mucosa.training.quantise._MOST_DICE_LOST", allowed)
+    recipe = load_recipe(folder / "small.toml").changed(export={"compute_bits": 8})
+    fast = train(folder, tmp_path, recipe=recipe, init=run)
+    assert fast.card.training["compute_bits"] == bits
+    assert (b"QuantizeLinear" in (tmp_path / "model/model.onnx").read_bytes()) == (bits == 8)
+    assert mucosa.evaluate(folder / "dataset", model=fast).metrics["classes"]["polyp"]["dice"] > 0.7
+
+
 def test_a_killed_run_goes_on_from_its_checkpoint(folder, tmp_path):
     options = ["--recipe", folder / "small.toml", "--samples", "480"]
     process = subprocess.Popen(
@@ -143,7 +153,8 @@ def test_an_encoder_can_come_from_a_local_file(tmp_path):
 def test_the_transformer_exports_within_its_size_budget(tmp_path):
     spec = load_recipe("polyp-accurate").changed(network={"pretrained": False}).network
     picture = np.random.default_rng(0).integers(0, 255, (56, 56, 3), np.uint8)
-    export_onnx(build_network(spec, 2, 56), tmp_path / "model.onnx", [picture], weight_bits=8)
+    export_onnx(build_network(spec, 2, 56), tmp_path / "model.onnx", [picture])
+    store_in_8_bits(tmp_path / "model.onnx", [picture])
     assert (tmp_path / "model.onnx").stat().st_size < 24e6
 
 

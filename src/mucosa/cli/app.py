@@ -1,9 +1,24 @@
 """The `mucosa` command. Each module beside this one holds one command, and imports its job only when run."""
 
-from importlib import import_module
-from importlib.util import find_spec
+from typing import Annotated
 
 import typer
+
+from mucosa import __version__
+from mucosa.cli import (
+    demo,
+    evaluate,
+    export,
+    import_dataset,
+    models,
+    rank,
+    sample,
+    score,
+    segment,
+    serve,
+    sweep,
+    train,
+)
 
 # Plain help text: Rich alone would take most of the time that `--help` may use.
 app = typer.Typer(
@@ -13,13 +28,35 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for name in "demo segment score sample serve import_dataset train evaluate sweep rank export models".split():
-    if find_spec(f"mucosa.cli.{name}"):
-        app.command(name.removesuffix("_dataset"))(import_module(f"mucosa.cli.{name}").command)
+for module in (
+    demo,
+    segment,
+    score,
+    sample,
+    serve,
+    import_dataset,
+    train,
+    evaluate,
+    sweep,
+    rank,
+    export,
+    models,
+):
+    app.command(module.__name__.removeprefix("mucosa.cli.").removesuffix("_dataset"))(module.command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"mucosa {__version__}")
+        raise typer.Exit
 
 
 @app.callback()
-def _options() -> None:
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
     pass
 
 

@@ -24,8 +24,6 @@ class Engine:
         options.intra_op_num_threads = threads or min(usable_cores(), 8)
         # Threads that spin between frames would take the cores that decoding and writing need.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        # Unpack 8-bit weights once, at load, rather than on every frame.
-        options.add_session_config_entry("session.disable_quant_qdq", "1")
         providers = _providers(device, onnxruntime.get_available_providers())
         try:
             self._session = onnxruntime.InferenceSession(path, options, providers)

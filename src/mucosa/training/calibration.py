@@ -103,7 +103,7 @@ def _dice_by_threshold(answer: _Answer) -> list[float]:
 
 
 def _evidence(answer: _Answer, raw: Decision) -> list[tuple[float, ...]]:
-    """For each region: peak logit, log size, 1, whether it marks a lesion, and how many it is first to find."""
+    """For each region: peak logit, log size, 1, whether it is true, and the lesions it is first to find."""
     truth, regions = read_mask(answer.sample.mask), answer.regions(raw)
     view_area = answer.view.box.width * answer.view.box.height
     rows: list[tuple[float, ...]] = []

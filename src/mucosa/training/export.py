@@ -22,8 +22,8 @@ _WORTH_PACKING = 16384
 """Smaller tensors, depthwise filters among them, save little and suffer most from rounding."""
 
 
-def export_onnx(network: Network, path: Path, pictures: Sequence[Pixels], weight_bits: int = 32) -> None:
-    """Write the graph and check it against torch on `pictures`. Weights go to 8 bits only if that holds up."""
+def export_onnx(network: Network, path: Path, pictures: Sequence[Pixels]) -> None:
+    """Write the graph, and check it against torch on `pictures`."""
     network.eval()
     with torch.no_grad(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -34,18 +34,21 @@ def export_onnx(network: Network, path: Path, pictures: Sequence[Pixels], weight
             network, (inputs[0],), path, input_names=["pictures"], output_names=["logits"], opset_version=17,
             dynamo=False,
         )  # fmt: skip
-
-    def error() -> float:
-        engine = Engine(path, "cpu", None)
-        return float(np.abs(np.stack([softmax(engine(picture)) for picture in pictures]) - expected).mean())
-
-    if not (difference := error()) <= _EXPORT_TOLERANCE:
+    if not (difference := np.abs(_probabilities(path, pictures) - expected).mean()) <= _EXPORT_TOLERANCE:
         raise MucosaError(f"The exported model differs from the trained one by {difference:.2g} a pixel.")
-    if weight_bits == 8:
-        exact = path.read_bytes()
-        onnx.save(_with_packed_weights(onnx.load_from_string(exact)), path)
-        if error() > _EIGHT_BIT_TOLERANCE:
-            path.write_bytes(exact)
+
+
+def store_in_8_bits(path: Path, pictures: Sequence[Pixels]) -> None:
+    """Make the file a quarter of its size, unless that changes its answers on `pictures`."""
+    exact, expected = path.read_bytes(), _probabilities(path, pictures)
+    onnx.save(_with_packed_weights(onnx.load_from_string(exact)), path)
+    if np.abs(_probabilities(path, pictures) - expected).mean() > _EIGHT_BIT_TOLERANCE:
+        path.write_bytes(exact)
+
+
+def _probabilities(path: Path, pictures: Sequence[Pixels]) -> np.ndarray:
+    engine = Engine(path, "cpu", None)
+    return np.stack([softmax(engine(picture)) for picture in pictures])
 
 
 def _with_packed_weights(model: onnx.ModelProto) -> onnx.ModelProto:

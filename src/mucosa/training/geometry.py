@@ -66,7 +66,7 @@ def lesion_free_part(example: Example, rng: Generator) -> Example | None:
 
 
 def paste_lesion(host: Example, donor: Example, rng: Generator) -> Example:
-    """Blend the donor's lesion into lit tissue, small and in the host's colours, edges of the view included."""
+    """Blend the donor's lesion into lit tissue anywhere in the view, small and in the host's colours."""
     picture, target = host[0].copy(), host[1].copy()
     box = lesion_box(donor[1])
     margin = max(box.width, box.height) // 5 + 2

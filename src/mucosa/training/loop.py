@@ -104,7 +104,7 @@ class _Training(LightningModule):
         self._saved_at = time.monotonic()
         self._began = self._saved_at - self.position.seconds
         if self._course.is_fine_tuning and not self.position.history:
-            self._check()  # The starting weights compete too, so fine-tuning cannot end up worse on validation.
+            self._check()  # The starting weights compete too, so fine-tuning cannot lose on validation.
 
     def training_step(self, batch: list[Tensor], _: int) -> Tensor:
         pictures, targets, slots = batch

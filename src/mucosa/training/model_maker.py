@@ -19,17 +19,19 @@ from mucosa.runtime.segmenter import load
 from mucosa.runtime.store import read_card
 from mucosa.training.calibration import calibrate
 from mucosa.training.checkpoint import Position, write_tensors
-from mucosa.training.export import export_onnx
+from mucosa.training.export import export_onnx, store_in_8_bits
 from mucosa.training.hardware import keep_freed_memory
 from mucosa.training.loop import Course, fit
 from mucosa.training.networks import Network, build_network, load_network
 from mucosa.training.prepared import Prepared
+from mucosa.training.quantise import compute_in_8_bits
 from mucosa.training.recipe import Recipe
 from mucosa.training.run import Check
 from mucosa.training.teacher import Teacher
 
 _MOST_VALIDATION_SAMPLES = 1000
 """More would cost time and memory without changing what is chosen."""
+_INHERITED = "It learned from the model {}, whose limits may still apply."
 
 
 @dataclass(frozen=True)
@@ -63,16 +65,29 @@ class ModelMaker:
         )
         position = fit(network, course, self.device, progress)
         progress("Exporting", 0, None)
-        pictures = [course.val[index][0] for index in np.unique(np.linspace(0, len(val) - 1, 3).astype(int))]
-        export_onnx(network, staged / ONNX_FILE, pictures, self.recipe.export.weight_bits)
+        precision = self._export(network, staged / ONNX_FILE, course)
         write_tensors(staged / WEIGHTS_FILE, {name: _halved(v) for name, v in network.state_dict().items()})
         card = self._card(network, train, position)
+        card.training |= precision
         write_json(staged / CARD_FILE, card.model_dump())
         if self.recipe.export.threshold is None and not self.labels.is_capsule:
             card.decision = calibrate(load(staged), val, progress)
             write_json(staged / CARD_FILE, card.model_dump())
         staged.rename(folder)
         shutil.rmtree(work)
+
+    def _export(self, network: Network, path: Path, course: Course) -> dict[str, float]:
+        """Write the ONNX file, and return what the card should say of its precision."""
+        spread = np.unique(np.linspace(0, len(course.val) - 1, 3).astype(int))
+        pictures, settings = [course.val[index][0] for index in spread], self.recipe.export
+        export_onnx(network, path, pictures)
+        if settings.compute_bits == 8 and self.recipe.network.architecture == "light":
+            cost = compute_in_8_bits(path, course.train, course.val)
+            if cost is not None:
+                return {"compute_bits": 8, "dice_lost_to_8_bits": round(cost, 4)}
+        if settings.weight_bits == 8:
+            store_in_8_bits(path, pictures)
+        return {"compute_bits": 32}
 
     def _network(self) -> Network:
         if self.init:
@@ -129,6 +144,7 @@ class ModelMaker:
                 "history": [check.model_dump() for check in position.history],
             },
             metrics={"validation": best.model_dump(include={"val_dice", "false_alarm_rate", "samples"})},
+            limits=[_INHERITED.format(parent.name) for parent in parents.values() if parent.limits],
         )
 
 

@@ -98,6 +98,8 @@ class Export(_Section):
     threshold: float | None = Field(None, gt=0, lt=1)
     """Fixes the threshold. Without it, threshold and confidence are fitted on the validation split."""
     weight_bits: Literal[8, 32] = 32
+    compute_bits: Literal[8, 32] = 32
+    """8 makes the `light` network half as fast again on a CPU. It is dropped if it costs accuracy."""
 
 
 class Recipe(_Section):

@@ -1,0 +1,75 @@
+"""Rebuild the bundled `polyp` and `polyp-accurate`. Finished steps in the work folder are not repeated."""
+
+import argparse
+import shutil
+from pathlib import Path
+
+import mucosa
+from mucosa.core.files import write_json
+from mucosa.core.tables import write_csv
+from mucosa.runtime.card import CARD_FILE
+
+RECIPES = Path(__file__).parent
+SETS = {
+    "kvasir-seg": ("Jha et al. 2020", "research and education"),
+    "cvc-clinicdb": ("Bernal et al. 2015", "non-commercial research and education"),
+    "polypgen": ("Ali et al. 2023", "CC BY 4.0, as listed by Dataset Ninja"),
+    "gastric": ("Zhang et al. 2019", "CC BY 4.0"),
+    "upper-gi-negatives": (
+        "taken to be HyperKvasir, Borgli et al. 2020",
+        "CC BY 4.0; research and education",
+    ),
+}
+TEST_ONLY = "cvc-colondb"
+CAPSULE_NEGATIVES = "capsule-negatives"
+CREDITS = SETS | {CAPSULE_NEGATIVES: ("WCEBleedGen, Handa et al.", "CC BY 4.0, as stated on a re-export")}
+LIMITS = [
+    "Most training frames are white-light stills from the colon; a tenth are from the stomach.",
+    "It misses some small, flat and pale polyps, and marks some folds, glints and debris.",
+    "It has not been validated in a clinical study, and its training data allows research use only.",
+]
+
+
+def make_dataset(data: Path, work: Path) -> Path:
+    """The polyp sets with their given test splits, and every fourth normal capsule frame as a negative."""
+    dataset, negatives = work / "dataset", work / CAPSULE_NEGATIVES
+    frames = sorted((data / "capsule" / "wcebleedgen").glob("normal_*"))[::4]
+    write_csv(
+        negatives / "samples.csv", ["image", "split"], [{"image": f.name, "split": "train"} for f in frames]
+    )
+    for frame in frames:
+        shutil.copyfile(frame, negatives / frame.name)
+    mucosa.import_dataset([data / name for name in [*SETS, TEST_ONLY]], dataset)
+    mucosa.import_dataset(negatives, dataset)
+    return dataset
+
+
+def pack(run: Path, folder: Path, weights: bool) -> None:
+    """Export the run, and complete its card."""
+    card = mucosa.export(run, folder, weights=weights).card
+    for credit in card.training_data:
+        credit.authors, credit.terms = CREDITS[credit.name]
+    card.limits = LIMITS
+    write_json(folder / CARD_FILE, card.model_dump())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the public datasets")
+    parser.add_argument("--work", type=Path, default=Path("out/polyp"), help="the models go to WORK/models")
+    options = parser.parse_args()
+    dataset = make_dataset(options.data, options.work)
+
+    def train(name: str, **settings) -> Path:
+        print(f"Training {name}", flush=True)
+        return mucosa.train(dataset, options.work / name, recipe=RECIPES / f"{name}.toml", **settings).folder
+
+    accurate = train("accurate")
+    second = train("second", init=train("first"), seed=1)
+    third = train("third", init=second, teacher=accurate, seed=2)
+    pack(accurate, options.work / "models" / "polyp-accurate", weights=False)
+    pack(third, options.work / "models" / "polyp", weights=True)
+
+
+if __name__ == "__main__":
+    main()

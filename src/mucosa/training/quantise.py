@@ -1,0 +1,81 @@
+"""Rewriting an exported convolutional network so that it computes in 8 bits."""
+
+import logging
+from collections.abc import Iterable
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+from onnxruntime.quantization import CalibrationDataReader, CalibrationMethod, QuantType, quantize_static
+
+from mucosa.core.frame import Pixels
+from mucosa.runtime.engine import Engine
+from mucosa.training.prepared import Prepared
+from mucosa.training.validation import exported_dice
+
+_CALIBRATION_PICTURES = 64
+_MOST_DICE_LOST = 0.005
+
+
+class _Pictures(CalibrationDataReader):
+    def __init__(self, pictures: Iterable[Pixels]) -> None:
+        self._feeds = ({"pictures": picture[None]} for picture in pictures)
+
+    def get_next(self) -> dict[str, Pixels] | None:
+        return next(self._feeds, None)
+
+
+def compute_in_8_bits(path: Path, train: Prepared, val: Prepared) -> float | None:
+    """Rewrite the graph and return the validation Dice lost. If too much, leave it and return None."""
+    exact, before = path.read_bytes(), exported_dice(Engine(path, "cpu", None), val)
+    spread = np.unique(np.linspace(0, len(train) - 1, _CALIBRATION_PICTURES).astype(int))
+    _quantise(onnx.load_from_string(exact), path, (train[index][0] for index in spread))
+    cost = before - exported_dice(Engine(path, "cpu", None), val)
+    if cost < _MOST_DICE_LOST:
+        return cost
+    path.write_bytes(exact)
+    return None
+
+
+def _quantise(model: onnx.ModelProto, path: Path, pictures: Iterable[Pixels]) -> None:
+    logging.disable(logging.WARNING)  # It advises a preparation step that torch's exporter has already done.
+    try:
+        with redirect_stdout(None):
+            quantize_static(
+                _with_folded_normalisation(model),
+                path,
+                _Pictures(pictures),
+                op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
+                per_channel=True,
+                reduce_range=True,  # Full 8-bit weights overflow on x86 processors without VNNI.
+                activation_type=QuantType.QUInt8,
+                weight_type=QuantType.QInt8,
+                calibrate_method=CalibrationMethod.Percentile,  # Glints would stretch a plain range.
+            )
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _with_folded_normalisation(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Move the mean and gain into the first convolution: apart, they would take a quarter of the time."""
+    graph = model.graph
+    first = {
+        kind: next(node for node in graph.node if node.op_type == kind) for kind in ("Sub", "Mul", "Conv")
+    }
+    subtract, scale, convolve = first.values()
+    constants = {node.output[0]: node for node in graph.node if node.op_type == "Constant"}
+    stored = {tensor.name: tensor for tensor in graph.initializer}
+    stored |= {name: node.attribute[0].t for name, node in constants.items()}
+    names = [subtract.input[1], scale.input[1], *convolve.input[1:]]
+    mean, gain, weight, bias = (numpy_helper.to_array(stored[name]) for name in names)
+    # One common mean stays in front, so that the convolution's padding remains mid-grey.
+    common = mean.mean().round()
+    folded = {0: common, 2: weight * gain, 3: bias + (weight * gain * (common - mean)).sum(axis=(1, 2, 3))}
+    for index, value in folded.items():
+        stored[names[index]].CopyFrom(numpy_helper.from_array(np.asarray(value, np.float32), names[index]))
+    convolve.input[0] = subtract.output[0]
+    graph.node.remove(scale)
+    graph.node.remove(constants[names[1]])
+    return model
