@@ -62,9 +62,10 @@ def main() -> None:
 
     def train(name: str, **settings) -> Path:
         print(f"Training {name}", flush=True)
-        return mucosa.train(dataset, options.work / name, recipe=RECIPES / f"{name}.toml", **settings).folder
+        own_recipe = {"recipe": RECIPES / f"{name}.toml"}
+        return mucosa.train(dataset, options.work / name, **own_recipe | settings).folder
 
-    accurate = train("accurate")
+    accurate = train("teacher", recipe="polyp-accurate", samples=10_000)
     second = train("second", init=train("first"), seed=1)
     third = train("third", init=second, teacher=accurate, seed=2)
     pack(accurate, options.work / "models" / "polyp-accurate", weights=False)

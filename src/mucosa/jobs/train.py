@@ -72,8 +72,14 @@ def train(
     maker = ModelMaker(
         folder.resolve().name, data.labels, chosen, seed, device, start, advisor, weights, cache
     )
-    parents = {"init": start and _model_digest(start), "teacher": advisor and _model_digest(advisor)}
-    request = Request(data=data_digest(data), recipe=chosen, seed=seed, folds=folds, **parents)
+    request = Request(
+        data=data_digest(data),
+        recipe=chosen,
+        seed=seed,
+        folds=folds,
+        init=_model_digest(start),
+        teacher=_model_digest(advisor),
+    )
     with locked(folder):
         _claim(folder, request)
         if not (folder / RUN_MODEL).exists():
@@ -134,7 +140,9 @@ def data_digest(data: Dataset) -> str:
     return _digest([text.encode(errors="replace") for text in [*data.labels.names, *parts]])
 
 
-def _model_digest(folder: Path) -> str:
+def _model_digest(folder: Path | None) -> str | None:
+    if folder is None:
+        return None
     return f"{read_card(folder).name} {_digest([(folder / ONNX_FILE).read_bytes()])}"
 
 

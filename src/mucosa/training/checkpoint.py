@@ -52,8 +52,8 @@ def optimiser_tensors(optimiser: torch.optim.Optimizer) -> Tensors:
 def restore_optimiser(optimiser: torch.optim.Optimizer, tensors: Tensors) -> None:
     state: dict[int, Tensors] = {}
     for key, value in tensors.items():
-        index, name = key.split("/")
-        state.setdefault(int(index), {})[name] = value
+        number, name = key.split("/")
+        state.setdefault(int(number), {})[name] = value
     parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
     for index, values in state.items():
         for name in values.keys() - {"step"}:

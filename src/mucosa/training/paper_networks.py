@@ -10,7 +10,7 @@ from mucosa.training.encoders import freeze_stages, timm_options
 from mucosa.training.ju_networks import ClassicUNet, DeepLabV3, FullyConvolutional
 from mucosa.training.recipe import NetworkSpec
 
-_JU_NETWORKS = {"ju-deeplabv3": DeepLabV3, "ju-fcn": FullyConvolutional}
+_JU_NETWORKS: dict[str, type[nn.Module]] = {"ju-deeplabv3": DeepLabV3, "ju-fcn": FullyConvolutional}
 _STRIDE = 32
 _SMALLEST_FOR_PAN = 128
 """Its pyramid halves the stride-16 features three more times."""

@@ -1,6 +1,7 @@
 """A recipe: everything about a training run but its data. Reading one needs no torch."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -114,7 +115,7 @@ class Recipe(_Section):
     sampling: Sampling = Sampling()
     export: Export = Export()
 
-    def changed(self, **sections: dict[str, object]) -> "Recipe":
+    def changed(self, **sections: Mapping[str, object]) -> "Recipe":
         """A copy with some settings of some sections replaced."""
         return validated(Recipe, _merged(self.model_dump(), sections), f"recipe {self.name}")
 
