@@ -4,6 +4,7 @@ import logging
 import math
 import time
 import warnings
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,9 @@ from mucosa.training.examples import Examples
 from mucosa.training.hardware import pick_accelerator, pick_precision
 from mucosa.training.losses import Objective
 from mucosa.training.networks import Network
+from mucosa.training.optimisation import follow, make_optimiser, rate_factor
 from mucosa.training.prepared import Prepared
-from mucosa.training.recipe import Optimiser, Recipe
+from mucosa.training.recipe import Recipe
 from mucosa.training.run import Check
 from mucosa.training.validation import validate
 
@@ -76,6 +78,7 @@ class _Training(LightningModule):
     def __init__(self, network: Network, course: Course, progress: Progress) -> None:
         super().__init__()
         self.network = network
+        self.kept = deepcopy(network) if course.recipe.optimiser.averaging else network
         self.objective = Objective(course.recipe.loss, course.train.labels, course.train.areas.sum(axis=0))
         self.examples = Examples(course.train, course.recipe, course.seed)
         self.position = checkpoint.Position()
@@ -96,7 +99,7 @@ class _Training(LightningModule):
         return max(by_time, position.samples / (budget.samples or budget.epochs * len(self._course.train)))
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        self._optimiser = _make_optimiser(self.network, self._course.recipe.optimiser)
+        self._optimiser = make_optimiser(self.network, self._course.recipe.optimiser)
         checkpoint.restore_optimiser(self._optimiser, self._moments)
         return self._optimiser
 
@@ -118,11 +121,13 @@ class _Training(LightningModule):
     def on_before_optimizer_step(self, optimiser: torch.optim.Optimizer) -> None:
         settings = self._course.recipe.optimiser
         for group in optimiser.param_groups:
-            group["lr"] = group["full_rate"] * _rate_factor(settings, self.share_done)
+            group["lr"] = group["full_rate"] * rate_factor(settings, self.share_done)
         if settings.clip:
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), settings.clip)
 
     def on_train_batch_end(self, _: Any, batch: list[Tensor], index: int) -> None:
+        if self.kept is not self.network:
+            follow(self.kept, self.network, steps=self.position.samples // len(batch[0]))
         checks = self._course.recipe.budget.checks
         before = self.share_done
         self.position.samples += len(batch[0])
@@ -143,7 +148,7 @@ class _Training(LightningModule):
         self._report(f"Training ({state})", min(self.share_done, 1), 1)
 
     def _check(self) -> None:
-        val_loss, dice, false_alarms = validate(self.network, self.objective, self._course.val, self.device)
+        val_loss, dice, false_alarms = validate(self.kept, self.objective, self._course.val, self.device)
         position = self.position
         position.seconds = time.monotonic() - self._began
         check = Check(
@@ -155,13 +160,14 @@ class _Training(LightningModule):
             false_alarm_rate=false_alarms,
         )
         if all(check.merit >= earlier.merit for earlier in position.history):
-            self.best = {name: value.cpu().clone() for name, value in self.network.state_dict().items()}
+            self.best = {name: value.cpu().clone() for name, value in self.kept.state_dict().items()}
         position.history.append(check)
         self._losses = []
 
     def _save(self) -> None:
         groups = {
             "network": self.network.state_dict(),
+            "average": {} if self.kept is self.network else self.kept.state_dict(),
             "best": self.best,
             "optimiser": checkpoint.optimiser_tensors(self._optimiser),
             "examples": {"difficulty": self.examples.difficulty},
@@ -172,30 +178,7 @@ class _Training(LightningModule):
     def _restore(self) -> None:
         self.position, groups = checkpoint.load_checkpoint(self._course.checkpoint)
         self.network.load_state_dict(groups["network"])
+        self.kept.load_state_dict(groups.get("average", groups["network"]))
         self.best, self._moments = groups.get("best", {}), groups.get("optimiser", {})
         self.examples.difficulty.copy_(groups["examples"]["difficulty"])
         self.examples.start = self.position.samples
-
-
-def _make_optimiser(network: Network, settings: Optimiser) -> torch.optim.Optimizer:
-    groups: dict[tuple[float, float], list[Tensor]] = {}
-    for name, parameter in network.named_parameters():
-        if parameter.requires_grad:
-            rate = (name.startswith("body.encoder.") and settings.encoder_rate) or settings.rate
-            groups.setdefault((rate, settings.weight_decay if parameter.ndim > 1 else 0.0), []).append(
-                parameter
-            )
-    kind = torch.optim.AdamW if settings.name == "adamw" else torch.optim.Adam
-    return kind(
-        [
-            {"params": found, "full_rate": rate, "weight_decay": decay}
-            for (rate, decay), found in groups.items()
-        ],
-        fused=True,
-    )
-
-
-def _rate_factor(settings: Optimiser, share_done: float) -> float:
-    power = {"constant": 0, "linear": 1, "polynomial": 0.9}[settings.schedule]
-    warmth = min(1, 0.05 + share_done / settings.warmup) if settings.warmup else 1
-    return warmth * max(0.0, 1 - share_done) ** power

@@ -53,6 +53,8 @@ class Optimiser(_Section):
     schedule: Literal["constant", "linear", "polynomial"] = "linear"
     warmup: Share = 0.0
     clip: Positive | None = None
+    averaging: bool = False
+    """Check and keep a running average of the weights, which is good long before the rate has decayed."""
     batch: int = Field(16, ge=2)
     micro_batch: int | None = Field(None, ge=2)
     """Pictures in memory at once; gradients are accumulated up to `batch`."""
