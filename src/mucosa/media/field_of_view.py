@@ -67,7 +67,10 @@ def lit_area(rgb: Pixels) -> Pixels:
     size = (max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale)))
     red, green, blue = cv2.split(cv2.resize(rgb, size, interpolation=cv2.INTER_LINEAR))
     brightness = cv2.max(cv2.max(red, green), blue)
-    lit = (brightness > _border_level(brightness) + _ABOVE_BORDER).view(np.uint8)
+    light = cv2.subtract(brightness, _border_level(brightness))
+    # Compression smears a bright edge into the border, so beside one it takes more light to count.
+    smear = cv2.dilate(light, _WIDER_THAN_TEXT) // 4
+    lit = (light > cv2.max(smear, _ABOVE_BORDER)).view(np.uint8)
     darkest = cv2.min(cv2.min(red, green), blue)
     tissue = lit & _coloured_or_broad(brightness, darkest) & ~_graphics(red, brightness, darkest, lit)
     if cv2.countNonZero(tissue) < _SMALLEST_VIEW * tissue.size:
