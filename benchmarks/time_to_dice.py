@@ -1,12 +1,14 @@
 """How soon the default recipe and Yan et al.'s reach a validation Dice on Kvasir, from ImageNet weights.
 
-The clock counts training steps alone. Both recipes are checked every 400 examples.
+The clock is the CPU time of training steps on one thread, so other work on the machine does not count.
+Both recipes are checked every 500 examples.
 """
 
 import tempfile
 import time
 from pathlib import Path
 
+import torch
 from common import machine, parser, print_table
 
 import mucosa
@@ -30,11 +32,11 @@ def race(dataset: Path, run: Path, name: str, every: int, limit_s: float) -> tup
     state = {"began": None, "checking": 0.0, "seconds": 0.0, "best": 0.0}
 
     def timed_validate(*arguments):
-        paused = time.perf_counter()
+        paused = time.process_time()
         state["seconds"] = paused - state["began"] - state["checking"]
         result = validate(*arguments)
         state["best"] = max(state["best"], result[1])
-        state["checking"] += time.perf_counter() - paused
+        state["checking"] += time.process_time() - paused
         print(f"{name}: {state['seconds']:.0f} s, Dice {result[1]:.3f}", flush=True)
         if state["best"] >= TARGET or state["seconds"] >= limit_s:
             raise Stop
@@ -42,7 +44,7 @@ def race(dataset: Path, run: Path, name: str, every: int, limit_s: float) -> tup
 
     def start_clock(task, done, total):
         if not task.startswith("Training"):
-            state["began"] = time.perf_counter()
+            state["began"] = time.process_time()
 
     loop.validate = timed_validate
     try:
@@ -57,14 +59,15 @@ def race(dataset: Path, run: Path, name: str, every: int, limit_s: float) -> tup
 
 def main() -> None:
     data = parser(__doc__).parse_args().data
+    torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as scratch:
         dataset = Path(scratch, "kvasir")
         mucosa.import_dataset([data / "kvasir-seg"], dataset)
-        ours = race(dataset, Path(scratch, "ours"), "default", 400, float("inf"))
-        theirs = race(dataset, Path(scratch, "theirs"), "yan2023", 400, PATIENCE * ours[0])
+        ours = race(dataset, Path(scratch, "ours"), "default", 500, float("inf"))
+        theirs = race(dataset, Path(scratch, "theirs"), "yan2023", 500, PATIENCE * ours[0])
     print(machine(), end="\n\n")
     print_table(
-        ["Recipe", "Seconds", "Best validation Dice", f"Reached {TARGET}", "Times ours"],
+        ["Recipe", "CPU seconds", "Best validation Dice", f"Reached {TARGET}", "Times ours"],
         [
             [
                 name,

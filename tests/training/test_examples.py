@@ -22,7 +22,7 @@ from mucosa.training.prepared import Prepared
 from mucosa.training.recipe import Loss, load_recipe
 from mucosa.training.teacher import Teacher
 
-RECIPE = load_recipe("default").changed(input={"size": 64})
+RECIPE = load_recipe("default").changed(input={"size": 64}, augmentation={"ramp": 0})
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +46,12 @@ def test_a_dataset_without_negatives_still_shows_some(prepared):
     assert prepared.has_lesion.all()
     negatives = [not target[1].any() for _, target, _ in draw(prepared, RECIPE, 400)]
     assert 0.12 < np.mean(negatives) < 0.35
+
+
+def test_augmentation_ramps_up_to_the_recipes_strength():
+    settings = load_recipe("default").augmentation
+    assert 0 < settings.at(0).colour < settings.at(settings.ramp / 2).colour < settings.colour
+    assert settings.at(1) == settings
 
 
 def test_a_seed_fixes_the_examples(prepared):

@@ -36,6 +36,12 @@ class Examples(IterableDataset):
         self.start = 0
         """Examples seen before this stream begins, so that a resumed run does not repeat them."""
         self.difficulty = torch.full((2, len(data)), _HARDEST)
+        self.share_done = torch.zeros(())
+
+    def share_with_workers(self) -> None:
+        """Let other processes see what the loop writes here."""
+        self.difficulty.share_memory_()
+        self.share_done.share_memory_()
 
     def __iter__(self) -> Iterator[tuple[Pixels, Pixels, int]]:
         worker = get_worker_info()
@@ -77,7 +83,7 @@ class Examples(IterableDataset):
         return np.stack([whole, _scaled(weights[PART] * positive, share - from_negatives)])
 
     def _example(self, kind: int, index: int, rng: Generator) -> Example | None:
-        settings, size = self._recipe.augmentation, self._recipe.input.size
+        settings, size = self._recipe.augmentation.at(float(self.share_done)), self._recipe.input.size
         example = self._data[index] if kind == WHOLE else lesion_free_part(self._data[index], rng)
         if example is None:
             return None

@@ -53,7 +53,7 @@ def fit(network: Network, course: Course, device: str, progress: Progress) -> ch
     # On a CPU, workers would only take cores from the network.
     workers = 0 if accelerator == "cpu" else min(usable_cores() - 1, 12)
     if workers:
-        module.examples.difficulty.share_memory_()
+        module.examples.share_with_workers()
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings():
@@ -132,6 +132,7 @@ class _Training(LightningModule):
         before = self.share_done
         self.position.samples += len(batch[0])
         self.position.seconds = time.monotonic() - self._began
+        self.examples.share_done.fill_(self.share_done)
         since_check = self.position.samples - max((c.samples for c in self.position.history), default=0)
         # On a short budget, checks would otherwise take more time than the training between them.
         is_worth_it = since_check >= 2 * len(self._course.val)

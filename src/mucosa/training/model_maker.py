@@ -115,7 +115,9 @@ class ModelMaker:
         settings = self.recipe.optimiser
         factor = settings.fine_tuning_factor
         encoder_rate = (settings.encoder_rate or settings.rate) * factor
-        return self.recipe.changed(optimiser={"rate": settings.rate * factor, "encoder_rate": encoder_rate})
+        return self.recipe.changed(
+            optimiser={"rate": settings.rate * factor, "encoder_rate": encoder_rate}, augmentation={"ramp": 0}
+        )
 
     def _card(self, network: Network, train: Sequence[Sample], position: Position) -> ModelCard:
         sources = Counter(sample.attributes.get("source", "dataset") for sample in train)

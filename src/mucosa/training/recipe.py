@@ -84,6 +84,13 @@ class Augmentation(_Section):
     """The chance of each of blur, interlace combing, colour fringes, overexposure, noise and compression."""
     paste: Share = 0.0
     """The chance that a lesion from another picture is pasted in, smaller."""
+    ramp: Share = 0.0
+    """`colour`, `video_faults` and `paste` grow to full strength over this share of a first training."""
+
+    def at(self, share_done: float) -> "Augmentation":
+        strength = min(1.0, 0.2 + 0.8 * share_done / self.ramp) if self.ramp else 1.0
+        weakened = {name: strength * getattr(self, name) for name in ("colour", "video_faults", "paste")}
+        return self.model_copy(update=weakened)
 
 
 class Sampling(_Section):
