@@ -17,8 +17,6 @@ from mucosa.training import loop
 from mucosa.training.recipe import load_recipe
 
 TARGET = 0.85
-PATIENCE = 10
-"""Yan et al.'s recipe is stopped at this many times ours."""
 
 
 class Stop(Exception):
@@ -58,13 +56,15 @@ def race(dataset: Path, run: Path, name: str, every: int, limit_s: float) -> tup
 
 
 def main() -> None:
-    data = parser(__doc__).parse_args().data
+    options = parser(__doc__)
+    options.add_argument("--patience", type=float, default=10, help="stop theirs at this many times ours")
+    arguments = options.parse_args()
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as scratch:
         dataset = Path(scratch, "kvasir")
-        mucosa.import_dataset([data / "kvasir-seg"], dataset)
+        mucosa.import_dataset([arguments.data / "kvasir-seg"], dataset)
         ours = race(dataset, Path(scratch, "ours"), "default", 500, float("inf"))
-        theirs = race(dataset, Path(scratch, "theirs"), "yan2023", 500, PATIENCE * ours[0])
+        theirs = race(dataset, Path(scratch, "theirs"), "yan2023", 500, arguments.patience * ours[0])
     print(machine(), end="\n\n")
     print_table(
         ["Recipe", "CPU seconds", "Best validation Dice", f"Reached {TARGET}", "Times ours"],

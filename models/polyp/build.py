@@ -68,8 +68,9 @@ def main() -> None:
     accurate = train("teacher", recipe="polyp-accurate", samples=10_000)
     second = train("second", init=train("first"), seed=1)
     third = train("third", init=second, teacher=accurate, seed=2)
+    fourth = train("fourth", init=third, teacher=accurate, seed=3)
     pack(accurate, options.work / "models" / "polyp-accurate", weights=False)
-    pack(third, options.work / "models" / "polyp", weights=True)
+    pack(fourth, options.work / "models" / "polyp", weights=True)
 
 
 if __name__ == "__main__":

@@ -26,8 +26,6 @@ _CONFIDENCES = (0.35, 0.3, 0.4, 0.25, 0.45, 0.2, 0.5, 0.15, 0.55, 0.6)
 """Both in order of preference: a later one must do clearly better to be chosen."""
 _CLEARLY_BETTER_DICE = 0.002
 _CLEARLY_FEWER_ERRORS = 2
-_COST_OF_A_MISS = 2
-"""In false regions."""
 _PRIOR = np.array([0.6, 0.2, -1.0])
 """A typical calibration, which a small validation split moves only a little."""
 _PRIOR_STRENGTH = np.array([20.0, 10.0, 1.0])
@@ -52,7 +50,7 @@ class _Answer:
         return Segmentation(_NO_FRAME, self.view, self.labels, regions, self.logits).mask
 
 
-def calibrate(model: Segmenter, samples: Sequence[Sample], progress: Progress) -> Decision:
+def calibrate(model: Segmenter, samples: Sequence[Sample], miss_cost: float, progress: Progress) -> Decision:
     answers = []
     for sample, result in zip(samples, model.stream(sample.read()[0] for sample in samples), strict=True):
         answers.append(_Answer(sample, model.labels, result.view, result.logits))
@@ -64,7 +62,7 @@ def calibrate(model: Segmenter, samples: Sequence[Sample], progress: Progress) -
     features, is_true, new_lesions = np.split(evidence.reshape(-1, 5), [3, 4], axis=1)
     weights = fit_logistic(features, is_true[:, 0])
     kept = _sigmoid(features @ weights)[:, None] >= _CONFIDENCES
-    gain = (kept * (_COST_OF_A_MISS * new_lesions - (1 - is_true))).sum(axis=0)
+    gain = (kept * (miss_cost * new_lesions - (1 - is_true))).sum(axis=0)
     return Decision(
         threshold=threshold,
         min_confidence=_CONFIDENCES[_first_near_best(gain, _CLEARLY_FEWER_ERRORS)],

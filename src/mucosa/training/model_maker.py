@@ -71,7 +71,7 @@ class ModelMaker:
         card.training |= precision
         write_json(staged / CARD_FILE, card.model_dump())
         if self.recipe.export.threshold is None and not self.labels.is_capsule:
-            card.decision = calibrate(load(staged), val, progress)
+            card.decision = calibrate(load(staged), val, self.recipe.export.miss_cost, progress)
             write_json(staged / CARD_FILE, card.model_dump())
         staged.rename(folder)
         shutil.rmtree(work)

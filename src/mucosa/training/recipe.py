@@ -107,6 +107,8 @@ class Sampling(_Section):
 class Export(_Section):
     threshold: float | None = Field(None, gt=0, lt=1)
     """Fixes the threshold. Without it, threshold and confidence are fitted on the validation split."""
+    miss_cost: Positive = 4
+    """How many false regions a missed lesion weighs, when the minimum confidence is chosen."""
     weight_bits: Literal[8, 32] = 32
     compute_bits: Literal[8, 32] = 32
     """8 makes the `light` network half as fast again on a CPU. It is dropped if it costs accuracy."""
