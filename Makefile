@@ -28,7 +28,7 @@ test: .venv-dev/installed
 	.venv-dev/bin/ruff format --check .
 	.venv-dev/bin/mypy
 	.venv-dev/bin/lint-imports
-	.venv-dev/bin/pytest -n 2 --dist worksteal
+	OMP_NUM_THREADS=1 .venv-dev/bin/pytest -n 2 --dist worksteal
 
 # Ultralytics is under the AGPL, so the benchmark's peer has an environment of its own.
 peer:

@@ -23,7 +23,10 @@ def add_turned_copies(kvasir: Path, source: Path, start: int, stop: int) -> None
                 pixels = cv2.imread(str(original))
                 height, width = pixels.shape[:2]
                 matrix = cv2.getRotationMatrix2D((width / 2, height / 2), 33 * turn, 1.2)
-                cv2.imwrite(str(copy), cv2.warpAffine(pixels, matrix, (width, height)))
+                turned = cv2.warpAffine(pixels, matrix, (width, height))
+                if kind == "masks":  # Or a lesion turned out of the picture leaves a faint, ambiguous trace.
+                    turned = cv2.threshold(turned, 127, 255, cv2.THRESH_BINARY)[1]
+                cv2.imwrite(str(copy), turned)
             else:
                 shutil.copyfile(original, copy)
 

@@ -68,6 +68,8 @@ def test_regions_that_jump_about_raise_nothing():
 def test_a_doubtful_region_must_last_longer():
     assert not play([[disc(confidence=0.55)]] * 5)[0]
     assert len(play([[disc(confidence=0.55)]] * 12)[0]) == 1
+    assert not play([[disc(confidence=0.3)]] * 20)[0]
+    assert len(play([[disc(confidence=0.3)]] * 30)[0]) == 1
 
 
 def test_the_outline_is_held_through_a_drop_out_but_not_for_long():

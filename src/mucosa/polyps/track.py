@@ -15,6 +15,9 @@ CONFIDENT = 0.7
 RAISE_S = 0.065
 """A confident region is raised once it has lasted this long: on its third frame at 25 or 30 a second."""
 RAISE_DOUBTFUL_S = 0.25
+LIKELY = 0.5
+RAISE_UNLIKELY_S = 1.0
+"""For a region whose mean confidence is under `LIKELY`: most of those are folds that soon pass."""
 HOLD_S = 0.2
 """An outline stays this long after the model loses it."""
 
@@ -36,13 +39,15 @@ class Track:
         self.first_frame = frame
         self.first_s = self.seen_s = self._outlined_s = time_s
         self.hits = 1
+        self._total_confidence = region.confidence
         self.misses = 0
         """Frames since it was last seen."""
         self._confident_s = time_s if region.confidence >= CONFIDENT else math.inf
 
     @property
     def is_convincing(self) -> bool:
-        return self.seen_s - self._confident_s >= RAISE_S or self.seen_s - self.first_s >= RAISE_DOUBTFUL_S
+        patience_s = RAISE_DOUBTFUL_S if self._total_confidence / self.hits >= LIKELY else RAISE_UNLIKELY_S
+        return self.seen_s - self._confident_s >= RAISE_S or self.seen_s - self.first_s >= patience_s
 
     def is_alive(self, now: float) -> bool:
         may_be_held = self.finding is not None or self.misses < min(self.hits, 2)
@@ -52,6 +57,7 @@ class Track:
         self._reshape(region, now)
         self.region, self.seen_s, self.misses = region, now, 0
         self.hits += 1
+        self._total_confidence += region.confidence
         self._confident_s = min(self._confident_s, now) if region.confidence >= CONFIDENT else math.inf
 
     def glimpse(self, faint: list[Region], now: float) -> None:

@@ -5,7 +5,7 @@ import math
 from mucosa.core.segmentation import Region, Segmentation
 from mucosa.polyps.finding import Finding
 from mucosa.polyps.scene import Scene
-from mucosa.polyps.track import RAISE_DOUBTFUL_S, Track
+from mucosa.polyps.track import RAISE_UNLIKELY_S, Track
 from mucosa.polyps.tracked import Sighting, Tracked
 from mucosa.runtime.card import Decision
 from mucosa.runtime.regions import find_regions
@@ -66,7 +66,7 @@ class Tracker:
         """Drop the tracks that a new picture size or a stall has made meaningless, and close old findings."""
         self._tracks = [t for t in self._tracks if shape == self._shape and now - t.seen_s <= REJOIN_S]
         self._shape = shape
-        closed = [finding for finding in self._open if now - finding.end_s > REJOIN_S + RAISE_DOUBTFUL_S]
+        closed = [finding for finding in self._open if now - finding.end_s > REJOIN_S + RAISE_UNLIKELY_S]
         for finding in closed:
             del self._open[finding]
         return closed
