@@ -16,11 +16,15 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+def default_threads() -> int:
+    return min(usable_cores(), 8)
+
+
 def map_ahead(
     function: Callable[[T], R], items: Iterable[T], workers: int | None = None
 ) -> Generator[R, None, None]:
     """`map` on threads, a few items ahead of the consumer. If `items` fails, earlier results still arrive."""
-    workers = workers or min(usable_cores(), 8)
+    workers = workers or default_threads()
     pending: deque[Future[R]] = deque()
     remaining = iter(items)
     failure = None

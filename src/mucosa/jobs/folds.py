@@ -1,6 +1,6 @@
 """Cross-validation by patient: every sample gets a mask from a model that never saw its patient."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,10 +29,15 @@ def with_validation(
         parts = assign_folds(train, min(groups, _VALIDATION_PARTS), seed)
         val = [sample for sample, part in zip(train, parts, strict=True) if part == 0]
         train = [sample for sample, part in zip(train, parts, strict=True) if part != 0]
-    masks = (read_mask(sample.mask) for sample in train)
-    if not any(((mask > 0) & (mask < len(data.labels))).any() for mask in masks):
+    if not marks_anything(data, train):
         raise InputError(data.folder, f"has no training picture with anything but {data.labels.names[0]}")
     return train, val
+
+
+def marks_anything(data: Dataset, samples: Iterable[Sample]) -> bool:
+    """Whether any of their masks holds a class other than the first."""
+    masks = (read_mask(sample.mask) for sample in samples)
+    return any(((mask > 0) & (mask < len(data.labels))).any() for mask in masks)
 
 
 def cross_validate(maker: "ModelMaker", data: Dataset, folds: int, run: Path, progress: Progress) -> None:

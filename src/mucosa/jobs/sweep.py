@@ -12,10 +12,11 @@ from mucosa.core.output import locked
 from mucosa.core.progress import Progress, no_progress
 from mucosa.data.dataset import Dataset, Sample, open_dataset
 from mucosa.jobs.cluster import reason, run_jobs
+from mucosa.jobs.folds import marks_anything
 from mucosa.jobs.sweep_members import DEFAULT_CANDIDATES, members_for
 from mucosa.jobs.sweep_trial import Trial, validation_samples
 from mucosa.jobs.train import data_digest
-from mucosa.media.stills import read_image, read_mask
+from mucosa.media.stills import read_image
 from mucosa.runtime.segmenter import load
 from mucosa.selection.speed import describe_machine, frames_a_second
 from mucosa.selection.sweep_folder import SWEEP_FILE, Member, SweepFolder, SweepInfo, Terms, open_sweep
@@ -93,8 +94,7 @@ def sweep(
 
 
 def _require_outlines(data: Dataset, val: Sequence[Sample]) -> None:
-    masks = (read_mask(sample.mask) for sample in val if not sample.boxes)
-    if not any(((mask > 0) & (mask < len(data.labels))).any() for mask in masks):
+    if not marks_anything(data, (sample for sample in val if not sample.boxes)):
         raise InputError(data.folder, "has nothing outlined in its validation pictures, so IoU is undefined")
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.frame import Pixels
-from mucosa.core.parallel import usable_cores
+from mucosa.core.parallel import default_threads
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -21,7 +21,7 @@ class Engine:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
-        options.intra_op_num_threads = threads or min(usable_cores(), 8)
+        options.intra_op_num_threads = threads or default_threads()
         # Threads that spin between frames would take the cores that decoding and writing need.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         providers = _providers(device, onnxruntime.get_available_providers())

@@ -12,7 +12,7 @@ from PIL import Image
 from mucosa.core.errors import MucosaError
 from mucosa.core.files import PathLike
 from mucosa.core.frame import Frame, Pixels
-from mucosa.core.parallel import map_ahead, prefetch, usable_cores
+from mucosa.core.parallel import default_threads, map_ahead, prefetch
 from mucosa.core.segmentation import Segmentation
 from mucosa.core.view import FieldOfView
 from mucosa.media.field_of_view import ViewTracker
@@ -49,7 +49,7 @@ class Segmenter:
         self.card = read_card(folder)
         self.labels = self.card.label_set
         self.decision = self.card.decision
-        self._threads = threads or min(usable_cores(), 8)
+        self._threads = threads or default_threads()
         self._engine = Engine(folder / ONNX_FILE, device, self._threads)
 
     def with_confidence(self, min_confidence: float) -> "Segmenter":

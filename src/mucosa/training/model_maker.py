@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from mucosa.core.files import write_json
@@ -78,8 +77,7 @@ class ModelMaker:
 
     def _export(self, network: Network, path: Path, course: Course) -> dict[str, float]:
         """Write the ONNX file, and return what the card should say of its precision."""
-        spread = np.unique(np.linspace(0, len(course.val) - 1, 3).astype(int))
-        pictures, settings = [course.val[index][0] for index in spread], self.recipe.export
+        pictures, settings = course.val.some_pictures(3), self.recipe.export
         export_onnx(network, path, pictures)
         if settings.compute_bits == 8 and self.recipe.network.architecture == "light":
             cost = compute_in_8_bits(path, course.train, course.val)

@@ -43,6 +43,10 @@ class Prepared:
         record = np.fromfile(self.path, np.uint8, length, offset=int(index) * length)
         return record[: 3 * size**2].reshape(size, size, 3), record[3 * size**2 :].reshape(-1, size, size)
 
+    def some_pictures(self, count: int) -> list[Pixels]:
+        """Up to `count` pictures, evenly spread over the samples."""
+        return [self[index][0] for index in np.unique(np.linspace(0, len(self) - 1, count).astype(int))]
+
     @property
     def has_lesion(self) -> NDArray[np.bool_]:
         return self.areas[:, 1:].sum(axis=1) > 0

@@ -30,8 +30,7 @@ class _Pictures(CalibrationDataReader):
 def compute_in_8_bits(path: Path, train: Prepared, val: Prepared) -> float | None:
     """Rewrite the graph and return the validation Dice lost. If too much, leave it and return None."""
     exact, before = path.read_bytes(), exported_dice(Engine(path, "cpu", None), val)
-    spread = np.unique(np.linspace(0, len(train) - 1, _CALIBRATION_PICTURES).astype(int))
-    _quantise(onnx.load_from_string(exact), path, (train[index][0] for index in spread))
+    _quantise(onnx.load_from_string(exact), path, train.some_pictures(_CALIBRATION_PICTURES))
     cost = before - exported_dice(Engine(path, "cpu", None), val)
     if cost < _MOST_DICE_LOST:
         return cost
