@@ -11,13 +11,14 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from mucosa.core.frame import Pixels
 from mucosa.training.appearance import vary_appearance, vary_lesions
-from mucosa.training.geometry import Example, lesion_free_part, paste_lesion, warp
+from mucosa.training.geometry import Example, lesion_free_part, paste_lesion, warp, with_decoy, without_lesions
 from mucosa.training.prepared import Prepared
 from mucosa.training.recipe import Recipe
 
 WHOLE, PART = 0, 1
 """The rows of `difficulty`: a picture itself, and its lesion-free parts."""
 _RECOLOURED_LESIONS = 0.12
+_DECOYS = 0.5
 _ROUND = 512
 """Examples drawn at once, and so how soon sampling reacts to what the network finds hard."""
 _EASIEST, _HARDEST = 0.05, 1.0
@@ -84,9 +85,15 @@ class Examples(IterableDataset):
 
     def _example(self, kind: int, index: int, rng: Generator) -> Example | None:
         settings, size = self._recipe.augmentation.at(float(self.share_done)), self._recipe.input.size
-        example = self._data[index] if kind == WHOLE else lesion_free_part(self._data[index], rng)
-        if example is None:
-            return None
+        example = self._data[index]
+        covers = self._for_lesions and settings.cover > 0 and rng.random() < settings.cover
+        if kind == PART:
+            negative = (covers and without_lesions(example, rng)) or lesion_free_part(example, rng)
+            if negative is None:
+                return None
+            example = negative
+        elif covers and rng.random() < _DECOYS:
+            example = with_decoy(example, rng)
         if self._for_lesions and rng.random() < settings.paste:
             example = paste_lesion(example, self._data[rng.choice(self._positives)], rng)
         picture, target = warp(example, min(settings.crop or size, size), settings, rng)

@@ -3,12 +3,14 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import interpolate, softplus
+from torch.nn.functional import avg_pool2d, interpolate, max_pool2d, softplus
 
 from mucosa.core.labels import LabelSet
 from mucosa.training.recipe import Loss
 
 _PIXELS = (2, 3)
+_UNSURE_PEAK = 1.5
+"""Above the mask's threshold, so that a doubtful lesion can be outlined whole and still rank low."""
 
 
 class Objective(nn.Module):
@@ -60,10 +62,20 @@ def _dice_loss(predicted: Tensor, truth: Tensor, over: tuple[int, ...]) -> Tenso
 
 
 def _presence_loss(logits: Tensor, target: Tensor) -> Tensor:
-    """Per-pixel losses hardly notice a small false alarm; this looks at nothing else."""
-    odds = (logits[:, 1:].logsumexp(1) - logits[:, 0]).flatten(1)
-    lesion = target[:, 1:].sum(1).flatten(1) > 0.5
-    has_lesion = lesion.any(1)
-    considered = torch.where(has_lesion[:, None], lesion, target[:, 0].flatten(1) > 0.5)
-    peak = odds.masked_fill(~considered, -20).amax(1)
-    return torch.where(has_lesion, softplus(-peak), softplus(peak))
+    """A region's confidence comes from its peak, which per-pixel losses hardly notice.
+
+    The peak on the lesions should be high, and the peak away from them low: every picture gives a hard negative.
+    """
+    odds = avg_pool2d(logits[:, 1:].logsumexp(1, keepdim=True) - logits[:, :1], 2)
+    lesion = max_pool2d(target[:, 1:].sum(1, keepdim=True), 2) > 0.5
+    reach = odds.shape[-1] // 16
+    near = max_pool2d(lesion.float(), 2 * reach + 1, stride=1, padding=reach) > 0
+    healthy = (avg_pool2d(target[:, :1], 2) > 0.5) & ~near
+    missed = softplus(_UNSURE_PEAK - _soft_peak(odds, lesion)) * lesion.flatten(1).any(1)
+    return missed + softplus(_soft_peak(odds, healthy) - _UNSURE_PEAK)
+
+
+def _soft_peak(odds: Tensor, where: Tensor) -> Tensor:
+    """Close to the maximum, but its gradient reaches the whole suspicious spot."""
+    odds = odds.masked_fill(~where, -20).flatten(1)
+    return (odds.detach().softmax(1) * odds).sum(1)

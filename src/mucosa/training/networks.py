@@ -1,10 +1,12 @@
 """Building any recipe's network behind one interface: 8-bit RGB in, class logits out."""
 
+import math
 from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
+from timm.layers import resample_abs_pos_embed
 from torch import Tensor, nn
 
 from mucosa.core.errors import InputError, MucosaError
@@ -72,6 +74,9 @@ def load_network(folder: Path, labels: LabelSet, recipe: Recipe) -> Network:
     fresh = network.state_dict()
     if weights.keys() != fresh.keys():
         raise InputError(folder / WEIGHTS_FILE, "does not match the network that its card describes")
+    for name in (name for name in weights if name.endswith(".pos_embed")):
+        grid = [math.isqrt(fresh[name].shape[1])] * 2  # A transformer's positions follow the input's size.
+        weights[name] = resample_abs_pos_embed(weights[name], grid)
     if list(map(label_key, read_card(folder).labels)) != list(map(label_key, labels.names)):
         weights = {
             name: fresh[name] if ".classifier." in name or value.shape != fresh[name].shape else value

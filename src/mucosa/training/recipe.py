@@ -79,11 +79,15 @@ class Augmentation(_Section):
     rotation: float = Field(0.0, ge=0, le=180)
     zoom: tuple[Positive, Positive] = (1.0, 1.0)
     shift: Share = 0.0
+    follow_lesions: bool = False
+    """Move a window that would miss the picture's lesions until it shows them."""
     colour: float = Field(0.0, ge=0, le=2)
     video_faults: Share = 0.0
     """The chance of each of blur, interlace combing, colour fringes, overexposure, noise and compression."""
     paste: Share = 0.0
     """The chance that a lesion from another picture is pasted in, smaller."""
+    cover: Share = 0.0
+    """The chance that a negative made from a picture with lesions covers them instead of leaving them out."""
     ramp: Share = 0.0
     """`colour`, `video_faults` and `paste` grow to full strength over this share of a first training."""
 
