@@ -1,6 +1,7 @@
 """From a network's logits to lesions at the picture's own size."""
 
 import math
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -43,7 +44,7 @@ def find_regions(
 
 def lesion_log_odds(logits: NDArray[np.float32]) -> NDArray[np.float32]:
     """The log-odds of any class but the first."""
-    return np.logaddexp.reduce(logits[1:], axis=0) - logits[0]
+    return reduce(np.logaddexp, logits[1:]) - logits[0]
 
 
 def logit(probability: float) -> float:

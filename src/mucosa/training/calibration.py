@@ -64,6 +64,7 @@ def calibrate(model: Segmenter, samples: Sequence[Sample], miss_cost: float, pro
     kept = _sigmoid(features @ weights)[:, None] >= _CONFIDENCES
     gain = (kept * (miss_cost * new_lesions - (1 - is_true))).sum(axis=0)
     return Decision(
+        second_look=model.decision.second_look,
         threshold=threshold,
         min_confidence=_CONFIDENCES[_first_near_best(gain, _CLEARLY_FEWER_ERRORS)],
         calibration=tuple(weights.round(4).tolist()),

@@ -132,7 +132,10 @@ class ModelMaker:
             description=self.recipe.description,
             labels=list(self.labels.names),
             input=self.recipe.input,
-            decision=Decision(threshold=self.recipe.export.threshold or 0.5),
+            decision=Decision(
+                second_look=self.recipe.export.second_look and not self.labels.is_capsule,
+                threshold=self.recipe.export.threshold or 0.5,
+            ),
             training_data=list(credits.values()),
             recipe=self.recipe.model_dump(mode="json"),
             training={

@@ -113,9 +113,11 @@ class Export(_Section):
     """Fixes the threshold. Without it, threshold and confidence are fitted on the validation split."""
     miss_cost: Positive = 4
     """How many false regions a missed lesion weighs, when the minimum confidence is chosen."""
+    second_look: bool = False
+    """For lesions: a little more accurate, and half as fast on a picture in which anything is found."""
     weight_bits: Literal[8, 32] = 32
     compute_bits: Literal[8, 32] = 32
-    """8 makes the `light` network half as fast again on a CPU. It is dropped if it costs accuracy."""
+    """8 makes `light` and `dinov2` half as fast again on a CPU. It is dropped if it costs accuracy."""
 
 
 class Recipe(_Section):

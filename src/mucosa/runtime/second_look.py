@@ -1,0 +1,57 @@
+"""Looking again, closer and from another angle, at whatever a first look found."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mucosa.core.frame import Pixels
+from mucosa.core.segmentation import resize_planes
+from mucosa.core.view import Box, FieldOfView
+from mucosa.runtime.regions import lesion_log_odds
+
+Logits = NDArray[np.float32]
+
+_FAINTEST, _CLEAR = -1.0, 1.0
+_FAR_BELOW_PEAK = 6.0
+"""All in log-odds. Beside a strong lesion, only clear marks widen the window."""
+_CONTEXT = 2.5
+"""The window's side, in lesions."""
+_CLOSEST = 0.625
+"""As a share of the view: any closer, and the network meets a scale that it never trained on."""
+
+
+def with_second_look(
+    first: Logits,
+    view: FieldOfView,
+    picture_of: Callable[[FieldOfView], Pixels],
+    network: Callable[[Pixels], Logits],
+) -> Logits:
+    """The mean of both looks, at twice the first one's size. A view with nothing in it costs no second look."""
+    side = 2 * first.shape[-1]
+    logits = resize_planes(first, (side, side))
+    window = _window(lesion_log_odds(first), side)
+    if window is None:
+        return logits
+    x, y, width, height = view.box
+    left, right = (x + round(edge * width / side) for edge in (window.x, window.x + window.width))
+    top, bottom = (y + round(edge * height / side) for edge in (window.y, window.y + window.height))
+    closer = picture_of(view.cropped_to(left, top, max(1, right - left), max(1, bottom - top)))
+    second = np.rot90(network(cv2.rotate(closer, cv2.ROTATE_90_CLOCKWISE)), axes=(1, 2))
+    inside = logits[:, *window.slices]
+    inside += resize_planes(np.ascontiguousarray(second), (window.height, window.width))
+    inside /= 2
+    return logits
+
+
+def _window(odds: Logits, side: int) -> Box | None:
+    """A square around all that is suspicious, on a grid of `side` cells."""
+    peak = odds.max()
+    if not peak > _FAINTEST:
+        return None
+    suspicious = odds > np.clip(peak - _FAR_BELOW_PEAK, _FAINTEST, _CLEAR)
+    x, y, width, height = (2 * value for value in cv2.boundingRect(suspicious.view(np.uint8)))
+    size = round(min(side, max(_CONTEXT * max(width, height), _CLOSEST * side)))
+    left, top = (min(max(0, centre - size // 2), side - size) for centre in (x + width // 2, y + height // 2))
+    return Box(left, top, size, size)
