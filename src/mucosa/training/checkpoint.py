@@ -22,6 +22,11 @@ class Position(BaseModel):
     seconds: float = 0.0
     history: list[Check] = []
 
+    @property
+    def best(self) -> Check:
+        """The latest of the best checks: the one whose weights are kept."""
+        return max(reversed(self.history), key=lambda check: check.merit)
+
 
 def write_tensors(path: Path, tensors: Tensors, metadata: dict[str, str] | None = None) -> None:
     with atomic_path(path) as temporary:

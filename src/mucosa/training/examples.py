@@ -11,7 +11,14 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from mucosa.core.frame import Pixels
 from mucosa.training.appearance import vary_appearance, vary_lesions
-from mucosa.training.geometry import Example, lesion_free_part, paste_lesion, warp, with_decoy, without_lesions
+from mucosa.training.geometry import (
+    Example,
+    lesion_free_part,
+    paste_lesion,
+    warp,
+    with_decoy,
+    without_lesions,
+)
 from mucosa.training.prepared import Prepared
 from mucosa.training.recipe import Recipe
 

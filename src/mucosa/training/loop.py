@@ -160,9 +160,9 @@ class _Training(LightningModule):
             val_dice=dice,
             false_alarm_rate=false_alarms,
         )
-        if all(check.merit >= earlier.merit for earlier in position.history):
-            self.best = {name: value.cpu().clone() for name, value in self.kept.state_dict().items()}
         position.history.append(check)
+        if position.best is check:
+            self.best = {name: value.cpu().clone() for name, value in self.kept.state_dict().items()}
         self._losses = []
 
     def _save(self) -> None:

@@ -25,7 +25,6 @@ from mucosa.training.networks import Network, build_network, load_network
 from mucosa.training.prepared import Prepared
 from mucosa.training.quantise import compute_in_8_bits
 from mucosa.training.recipe import Recipe
-from mucosa.training.run import Check
 from mucosa.training.teacher import Teacher
 
 _MOST_VALIDATION_SAMPLES = 1000
@@ -64,7 +63,7 @@ class ModelMaker:
         )
         position = fit(network, course, self.device, progress)
         progress("Exporting", 0, None)
-        precision = self._export(network, staged / ONNX_FILE, course)
+        precision = self._export(network, staged / ONNX_FILE, course, position.best.val_dice)
         write_tensors(staged / WEIGHTS_FILE, {name: _halved(v) for name, v in network.state_dict().items()})
         card = self._card(network, train, position)
         card.training |= precision
@@ -75,17 +74,16 @@ class ModelMaker:
         staged.rename(folder)
         shutil.rmtree(work)
 
-    def _export(self, network: Network, path: Path, course: Course) -> dict[str, float]:
+    def _export(self, network: Network, path: Path, course: Course, dice: float) -> dict[str, float]:
         """Write the ONNX file, and return what the card should say of its precision."""
         pictures, settings = course.val.some_pictures(3), self.recipe.export
         export_onnx(network, path, pictures)
-        if settings.compute_bits == 8 and self.recipe.network.architecture == "light":
-            cost = compute_in_8_bits(path, course.train, course.val)
-            if cost is not None:
-                return {"compute_bits": 8, "dice_lost_to_8_bits": round(cost, 4)}
+        cost = compute_in_8_bits(path, course, dice) if settings.compute_bits == 8 else None
         if settings.weight_bits == 8:
             store_in_8_bits(path, pictures)
-        return {"compute_bits": 32}
+        if cost is None:
+            return {"compute_bits": 32}
+        return {"compute_bits": 8, "dice_lost_to_8_bits": round(cost, 4)}
 
     def _network(self) -> Network:
         if self.init:
@@ -126,7 +124,6 @@ class ModelMaker:
         for parent in parents.values():
             # A parent's data, and its terms, live on in the weights.
             credits = {credit.name: credit for credit in parent.training_data} | credits
-        best: Check = max(reversed(position.history), key=lambda check: check.merit)
         return ModelCard(
             name=self.name,
             description=self.recipe.description,
@@ -146,7 +143,9 @@ class ModelMaker:
                 **{role: parent.name for role, parent in parents.items()},
                 "history": [check.model_dump() for check in position.history],
             },
-            metrics={"validation": best.model_dump(include={"val_dice", "false_alarm_rate", "samples"})},
+            metrics={
+                "validation": position.best.model_dump(include={"val_dice", "false_alarm_rate", "samples"})
+            },
             limits=[_INHERITED.format(parent.name) for parent in parents.values() if parent.limits],
         )
 

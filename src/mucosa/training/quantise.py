@@ -1,20 +1,23 @@
-"""Rewriting an exported convolutional network so that it computes in 8 bits."""
+"""Rewriting an exported network so that it computes in 8 bits."""
 
 import logging
-from collections.abc import Iterable
-from contextlib import redirect_stdout
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import numpy_helper
-from onnxruntime.quantization import CalibrationDataReader, CalibrationMethod, QuantType, quantize_static
+from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_dynamic, quantize_static
 
 from mucosa.core.frame import Pixels
 from mucosa.runtime.engine import Engine
-from mucosa.training.prepared import Prepared
+from mucosa.training.loop import Course
+from mucosa.training.rounding import round_convolutions
 from mucosa.training.validation import exported_dice
 
+_WEIGHTS = {"weight_type": QuantType.QInt8, "per_channel": True, "reduce_range": True}
+_WEIGHT_STEPS = 64
+"""Weights use 7 of their bits: all 8 overflow on x86 processors without VNNI."""
 _CALIBRATION_PICTURES = 64
 _MOST_DICE_LOST = 0.005
 
@@ -27,34 +30,43 @@ class _Pictures(CalibrationDataReader):
         return next(self._feeds, None)
 
 
-def compute_in_8_bits(path: Path, train: Prepared, val: Prepared) -> float | None:
+def compute_in_8_bits(path: Path, course: Course, exact_dice: float) -> float | None:
     """Rewrite the graph and return the validation Dice lost. If too much, leave it and return None."""
-    exact, before = path.read_bytes(), exported_dice(Engine(path, "cpu", None), val)
-    _quantise(onnx.load_from_string(exact), path, train.some_pictures(_CALIBRATION_PICTURES))
-    cost = before - exported_dice(Engine(path, "cpu", None), val)
+    exact, architecture = path.read_bytes(), course.recipe.network.architecture
+    if architecture not in ("light", "dinov2"):
+        return None
+    model = onnx.load_from_string(exact)
+    logging.disable(logging.WARNING)  # It advises a preparation step that torch's exporter has already done.
+    try:
+        if architecture == "light":
+            _quantise_convolutions(model, path, course.train.some_pictures(_CALIBRATION_PICTURES))
+        else:
+            _quantise_transformer(model, path)
+    finally:
+        logging.disable(logging.NOTSET)
+    cost = exact_dice - exported_dice(Engine(path, "cpu", None), course.val)
     if cost < _MOST_DICE_LOST:
         return cost
     path.write_bytes(exact)
     return None
 
 
-def _quantise(model: onnx.ModelProto, path: Path, pictures: Iterable[Pixels]) -> None:
-    logging.disable(logging.WARNING)  # It advises a preparation step that torch's exporter has already done.
-    try:
-        with redirect_stdout(None):
-            quantize_static(
-                _with_folded_normalisation(model),
-                path,
-                _Pictures(pictures),
-                op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
-                per_channel=True,
-                reduce_range=True,  # Full 8-bit weights overflow on x86 processors without VNNI.
-                activation_type=QuantType.QUInt8,
-                weight_type=QuantType.QInt8,
-                calibrate_method=CalibrationMethod.Percentile,  # Glints would stretch a plain range.
-            )
-    finally:
-        logging.disable(logging.NOTSET)
+def _quantise_convolutions(model: onnx.ModelProto, path: Path, pictures: Sequence[Pixels]) -> None:
+    round_convolutions(_with_folded_normalisation(model), pictures, _WEIGHT_STEPS)
+    kinds = ["Conv", "Add", "Relu", "Resize"]
+    quantize_static(
+        model,
+        path,
+        _Pictures(pictures),
+        op_types_to_quantize=kinds,
+        activation_type=QuantType.QUInt8,
+        **_WEIGHTS,
+    )
+
+
+def _quantise_transformer(model: onnx.ModelProto, path: Path) -> None:
+    """Its activations vary too much for fixed ranges, so they are measured on each picture."""
+    quantize_dynamic(model, path, op_types_to_quantize=["MatMul"], **_WEIGHTS)
 
 
 def _with_folded_normalisation(model: onnx.ModelProto) -> onnx.ModelProto:
