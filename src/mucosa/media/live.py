@@ -6,11 +6,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from threading import Event
 from time import perf_counter
-from typing import Any, NamedTuple, Protocol, cast
+from typing import NamedTuple, Protocol, cast
 from urllib.parse import parse_qsl
 
 import av
@@ -18,6 +19,7 @@ from av.container import InputContainer
 
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.frame import Frame
+from mucosa.media.live_packets import SYNTAX, whole_pictures
 from mucosa.media.sources import Source, find_sources
 from mucosa.media.video import decode
 
@@ -25,9 +27,13 @@ SCHEMES = ("rtsp", "rtsps", "rtmp", "rtp", "srt", "udp", "tcp", "http", "https")
 _STREAM_OPTIONS = {
     "protocol_whitelist": ",".join([*SCHEMES, "tls", "crypto"]),
     "rtsp_transport": "tcp",
+    "allowed_media_types": "video",
     "analyzeduration": "500000",
     "fpsprobesize": "0",
+    "fflags": "-genpts",  # PyAV's default reads ahead to make up timestamps.
 }
+_UNPARSED = {"fflags": "-genpts+noparse+nofillin", "probesize": "32"}
+"""Probing fails on the fragments of a picture, so it gets the least that FFmpeg allows."""
 _CAMERA_DRIVERS = {"win32": "dshow", "darwin": "avfoundation"}
 _CAUSES: dict[type, str] = {
     av.ExitError: "does not answer",
@@ -150,14 +156,27 @@ def _capture(
     name: str, address: str, driver: str | None, options: dict[str, str], stop: Event
 ) -> Iterator[Captured]:
     try:
-        with av.open(
-            address, "r", driver, container_options=options, metadata_errors="replace", timeout=_TIMEOUTS_S
-        ) as container:
+        with _open(address, driver, options) as container:
             has_clock = not driver and not container.format.flags & _NO_TIMESTAMPS
             yield from _stamped(_Arrivals(container, stop), name, has_clock)
     except av.FFmpegError as error:
         # FFmpeg's error repeats the address, so it is not chained.
         raise InputError(name, _CAUSES.get(type(error), str(error.strerror))) from None
+
+
+def _open(address: str, driver: str | None, options: dict[str, str]) -> InputContainer:
+    """RTSP is left to `whole_pictures` to parse, if it turns out to hold a codec that this knows."""
+    open_ = partial(av.open, address, "r", driver, metadata_errors="replace", timeout=_TIMEOUTS_S)
+    if address.startswith(("rtsp://", "rtsps://")):
+        with suppress(av.InvalidDataError):
+            container = open_(container_options=options | _UNPARSED)
+            codecs = {
+                stream.codec_context and stream.codec_context.name for stream in container.streams.video
+            }
+            if codecs and codecs <= set(SYNTAX):
+                return container
+            container.close()
+    return open_(container_options=options)
 
 
 def _stamped(arrivals: "_Arrivals", name: str, has_clock: bool) -> Iterator[Captured]:
@@ -186,7 +205,12 @@ class _Arrivals:
         self.latest = perf_counter()
         self._container, self._stop = container, stop
 
-    def demux(self, stream: Any) -> Iterator[av.Packet]:
+    def demux(self, stream: av.VideoStream) -> Iterator[av.Packet]:
+        is_unparsed = self._container.flags & av.container.Flags.no_parse.value
+        packets = self._packets(stream)
+        return whole_pictures(packets, stream.codec_context.name) if is_unparsed else packets
+
+    def _packets(self, stream: av.VideoStream) -> Iterator[av.Packet]:
         while True:
             try:
                 for packet in self._container.demux(stream):

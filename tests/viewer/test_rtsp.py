@@ -1,0 +1,117 @@
+"""A network camera's pictures arrive unharmed, and without waiting for the next."""
+
+import io
+import math
+from itertools import islice
+from threading import Event, Semaphore
+
+import cv2
+import numpy as np
+import pytest
+from rtsp_camera import RtspCamera, annex_b, encode
+
+from mucosa.media.live import live_source
+from mucosa.media.video import read_video
+
+FPS, FRAMES, SETTLED = 10, 60, 40
+X265 = "log-level=none:pools=1:frame-threads=1"
+
+
+class SteppedCamera(RtspCamera):
+    """Sends `head_start` frames, and after them one for each release of `turns`."""
+
+    def __init__(self, frames, codec="H264", head_start=FRAMES + 10):
+        super().__init__(frames, FPS, codec)
+        self.turns = Semaphore(head_start)
+
+    def wait_for_turn(self, index, began):
+        while self.is_plugged and not self.turns.acquire(timeout=0.1):
+            pass
+
+    def fragment_bytes(self, unit):
+        return 200
+
+
+class EvenlyCuttingCamera(SteppedCamera):
+    def fragment_bytes(self, unit):
+        return math.ceil(len(unit) / math.ceil(len(unit) / 200))
+
+
+def pictures():
+    noise = np.random.default_rng(0).integers(0, 256, (24, 60, 3), np.uint8)
+    scene = cv2.resize(noise, (480, 192), interpolation=cv2.INTER_CUBIC)
+    return (np.ascontiguousarray(scene[:, 3 * index : 3 * index + 256]) for index in range(FRAMES))
+
+
+def assert_same(received, frames):
+    expected = list(read_video(io.BytesIO(annex_b(frames)), "clip"))
+    assert len(received) == len(expected) == FRAMES
+    assert all(np.array_equal(got.rgb, sent.rgb) for got, sent in zip(received, expected, strict=True))
+    assert np.diff([frame.time_s for frame in received]) == pytest.approx(1 / FPS, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("codec", "options", "reordered"),
+    [
+        ("H264", {}, 0),
+        ("H264", {"x264-params": "slices=4:aud=1:cabac=1"}, 0),
+        ("H264", {"x264-params": "bframes=2:b-adapt=0:b-pyramid=none"}, 1),
+        ("H265", {"encoder": "libx265", "x265-params": X265}, 0),
+        ("H265", {"encoder": "libx265", "x265-params": f"{X265}:slices=2:hash=1"}, 0),
+    ],
+)
+def test_a_frame_is_delivered_before_the_next_is_sent(codec, options, reordered):
+    frames = encode(pictures(), FPS, **options)
+    for _, units in frames:  # A unit that happens to fill its last fragment cannot be told from a longer one.
+        units[:] = [unit + b"\0\0" if len(unit) % 200 in (1, 2) else unit for unit in units]
+    with SteppedCamera(frames, codec, head_start=SETTLED + reordered) as camera:
+        arriving = live_source(camera.url).capture(Event())
+        received = [captured.frame for captured in islice(arriving, SETTLED - 1)]
+        for captured in islice(arriving, FRAMES - len(received)):
+            assert len(camera.sent_at) == captured.frame.index + 1 + reordered
+            received.append(captured.frame)
+            camera.turns.release()
+        arriving.close()
+    assert_same(received, frames)
+
+
+@pytest.mark.parametrize(
+    ("camera_type", "options"),
+    [
+        (EvenlyCuttingCamera, {}),
+        (SteppedCamera, {"x264-params": "slice-max-size=190"}),
+        (SteppedCamera, {"x264-params": "slice-max-size=700"}),
+    ],
+)
+def test_an_irregular_senders_pictures_are_unharmed(camera_type, options):
+    frames = encode(pictures(), FPS, **options)
+    with camera_type(frames) as camera:
+        received = [captured.frame for captured in islice(live_source(camera.url).capture(Event()), FRAMES)]
+    assert_same(received, frames)
+
+
+def test_a_sender_that_changes_its_slices_is_right_again_from_its_next_key_frame():
+    frames = encode(pictures(), FPS)[:30] + encode(pictures(), FPS, **{"x264-params": "slices=3"})[30:]
+    with SteppedCamera(frames) as camera:
+        arriving = (captured.frame for captured in live_source(camera.url).capture(Event()))
+        received = [frame for frame in islice(arriving, FRAMES + 1) if 3.95 < frame.time_s < 5.95]
+    expected = list(read_video(io.BytesIO(annex_b(frames)), "clip"))[40:]
+    assert all(np.array_equal(got.rgb, sent.rgb) for got, sent in zip(received, expected, strict=True))
+
+
+class JoinedHalfwayCamera(SteppedCamera):
+    """As a relay that hands a new viewer whatever packet comes next."""
+
+    def fragments(self, unit):
+        if self.sent_at:
+            return super().fragments(unit)
+        self.turns = Semaphore(FRAMES)
+        return super().fragments(unit)[1:]
+
+
+def test_a_stream_may_be_joined_halfway_through_a_picture():
+    frames = encode(pictures(), FPS)
+    with JoinedHalfwayCamera(frames[5:] + frames[:5]) as camera:
+        received = [captured.frame for captured in islice(live_source(camera.url).capture(Event()), 20)]
+    expected = list(read_video(io.BytesIO(annex_b(frames)), "clip"))[10:30]
+    assert all(np.array_equal(got.rgb, sent.rgb) for got, sent in zip(received, expected, strict=True))
