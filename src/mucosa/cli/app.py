@@ -1,5 +1,7 @@
 """The `mucosa` command. Each module beside this one holds one command, and imports its job only when run."""
 
+import sys
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -61,4 +63,6 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # Piped on Windows, it cannot encode every name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="mucosa")

@@ -34,11 +34,8 @@ def run(job: Callable[[Progress], Result], describe: Callable[[Result], None], a
     try:
         with redirect_stdout(sys.stderr), _progress_bar() as progress:
             result = job(progress)
-    except MucosaError as error:
-        fail(error, as_json)
-    except OSError as error:
-        reason = error.strerror or str(error)
-        fail(InputError(error.filename, reason) if error.filename else MucosaError(reason), as_json)
+    except (MucosaError, OSError, MemoryError) as error:
+        fail(_explained(error), as_json)
     if as_json:
         print(json.dumps(result.to_json(), allow_nan=False))
     else:
@@ -48,6 +45,19 @@ def run(job: Callable[[Progress], Result], describe: Callable[[Result], None], a
         print(f"Skipped {problem}", file=sys.stderr)
     if skipped:
         raise typer.Exit(1)
+
+
+def _explained(error: MucosaError | OSError | MemoryError) -> MucosaError:
+    from mucosa.core.output import is_disk_full
+
+    if isinstance(error, MucosaError):
+        return error
+    if isinstance(error, MemoryError):
+        return MucosaError("Not enough memory. Close other programs, or give smaller or fewer inputs.")
+    reason = error.strerror or str(error)
+    if is_disk_full(error):
+        reason += "; free some space and run the same command again"
+    return InputError(error.filename, reason) if error.filename else MucosaError(reason)
 
 
 def fail(error: MucosaError, as_json: bool) -> NoReturn:

@@ -1,5 +1,6 @@
 """Output folders: a result appears whole, replaces the last one, and touches nothing else."""
 
+import errno
 import os
 import shutil
 import zlib
@@ -7,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import TypeGuard
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
@@ -18,6 +20,8 @@ MANIFEST = ".mucosa-output.json"
 _STAGING = ".mucosa-staging"
 _READY = ".mucosa-ready"
 _LOCK = ".mucosa-lock"
+_LITTER = ("Thumbs.db", "desktop.ini")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _Manifest(BaseModel):
@@ -27,6 +31,10 @@ class _Manifest(BaseModel):
     """What we wrote, with a checksum for the files that users are meant to edit."""
     seal: str
     """The file whose presence says that the result is whole."""
+
+
+def is_disk_full(error: BaseException) -> TypeGuard[OSError]:
+    return isinstance(error, OSError) and error.errno in _NO_ROOM
 
 
 @contextmanager
@@ -43,6 +51,10 @@ def locked(folder: Path) -> Iterator[None]:
     try:
         with lock:
             yield
+    except OSError as error:
+        if is_disk_full(error):  # It names a temporary file, or none, rather than the disk to clear.
+            raise OSError(error.errno, os.strerror(error.errno or 0), str(folder)) from error
+        raise
     finally:
         with suppress(OSError):
             (folder / _LOCK).unlink(missing_ok=True)
@@ -62,29 +74,28 @@ def output_folder(
     """
     folder = Path(path)
     with locked(folder):
-        if (folder / _READY / MANIFEST).exists():
+        if (folder / _READY).exists():
             _publish(folder)  # A killed run had finished its work but not its move.
         _refuse_to_clobber(folder, command, writes)
         staging = folder / _STAGING
-        for leftover in (staging, folder / _READY):
-            shutil.rmtree(leftover, ignore_errors=True)
+        shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir()
         try:
             yield staging
-            files = {
-                name: _checksum(staging / name)
-                if any(fnmatch(name, pattern) for pattern in editable)
-                else None
-                for name in _files_under(staging, staging)
-            }
             _refuse_to_clobber(folder, command, writes)
-            write_json(
-                staging / MANIFEST, _Manifest(command=command, files=files, seal=writes[0]).model_dump()
-            )
+            manifest = _Manifest(command=command, files=_listing(staging, editable), seal=writes[0])
+            write_json(staging / MANIFEST, manifest.model_dump())
             staging.rename(folder / _READY)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
         _publish(folder)
+
+
+def remove_result(folder: Path) -> None:
+    """Remove the files that a command wrote in `folder`. It takes no space on the disk."""
+    with locked(folder):
+        _remove_files(folder)
+        (folder / MANIFEST).unlink(missing_ok=True)
 
 
 def written_by(folder: Path) -> str | None:
@@ -95,6 +106,13 @@ def written_by(folder: Path) -> str | None:
 
 def _manifest(folder: Path) -> _Manifest | None:
     return read_stored(_Manifest, folder / MANIFEST) if (folder / MANIFEST).is_file() else None
+
+
+def _listing(folder: Path, editable: Sequence[str]) -> dict[str, int | None]:
+    return {
+        name: _checksum(folder / name) if any(fnmatch(name, pattern) for pattern in editable) else None
+        for name in sorted(_files_under(folder, folder))
+    }
 
 
 def _checksum(path: Path) -> int:
@@ -116,7 +134,7 @@ def _refuse_to_clobber(folder: Path, command: str, writes: Sequence[str]) -> Non
     ours = earlier.files if earlier else {}
     for entry in (entry for pattern in writes for entry in folder.glob(pattern)):
         for name in _files_under(entry, folder):
-            is_litter = Path(name).name.startswith(".") or Path(name).name in ("Thumbs.db", "desktop.ini")
+            is_litter = Path(name).name.startswith(".") or Path(name).name in _LITTER
             if name not in ours and not is_litter:
                 raise InputError(folder / name, "was not written by mucosa; move it or choose another folder")
     for name, checksum in ours.items():
@@ -125,26 +143,29 @@ def _refuse_to_clobber(folder: Path, command: str, writes: Sequence[str]) -> Non
 
 
 def _publish(folder: Path) -> None:
-    """Move the ready result into place. Safe to repeat after a kill at any point."""
+    """Move the ready result into place, never mixed with the last one. Safe to repeat after a kill."""
     ready = folder / _READY
-    new, earlier = read_stored(_Manifest, ready / MANIFEST), _manifest(folder)
-    if earlier:
-        stale = [name for name in earlier.files if name not in new.files]
-        if (ready / new.seal).exists():
-            stale.insert(0, new.seal)
-        _remove(folder, stale)
-    for name in sorted(_files_under(ready, ready), key=lambda name: (name == MANIFEST, name == new.seal)):
+    if (ready / MANIFEST).exists():
+        _remove_files(folder)
+        (ready / MANIFEST).replace(folder / MANIFEST)
+    seal = read_stored(_Manifest, folder / MANIFEST).seal
+    for name in sorted(_files_under(ready, ready), key=lambda name: name == seal):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (ready / name).replace(folder / name)
     shutil.rmtree(ready)
 
 
-def _remove(folder: Path, names: Sequence[str]) -> None:
-    root = folder.resolve()
-    for name in names:
-        if not (folder / name).parent.resolve().is_relative_to(root):
-            continue
-        (folder / name).unlink(missing_ok=True)
+def _remove_files(folder: Path) -> None:
+    """Those in the manifest, the seal first, and the folders that this empties. No link out is followed."""
+    manifest = _manifest(folder)
+    names = [manifest.seal, *manifest.files] if manifest else []
+    root, parents = folder.resolve(), {(folder / name).parent for name in names}
+    inside = {parent for parent in parents if parent.resolve().is_relative_to(root)}
+    for path in (folder / name for name in names):
+        if path.parent in inside:
+            path.unlink(missing_ok=True)
+    for parent in inside:
         with suppress(OSError):
-            for parent in Path(name).parents[:-1]:
-                (folder / parent).rmdir()
+            while parent != folder:
+                parent.rmdir()
+                parent = parent.parent

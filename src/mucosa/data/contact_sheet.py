@@ -1,6 +1,7 @@
 """One picture that shows whether annotations and images line up."""
 
 from collections.abc import Iterator
+from io import BytesIO
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
@@ -11,11 +12,12 @@ from PIL import Image, ImageDraw, ImageFont
 from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE, LabelSet
+from mucosa.data.dataset import read_picture_of
 from mucosa.data.formats.tree import grouped
 from mucosa.data.record import Record
 from mucosa.media.drawing import draw_mask
 from mucosa.media.field_of_view import find_view
-from mucosa.media.stills import read_image, read_mask, shrink
+from mucosa.media.stills import read_mask, shrink
 
 NAME = "contact-sheet.jpg"
 _TILES, _COLUMNS, _SIDE, _LINE, _GAP = 48, 8, 192, 16, 6
@@ -31,7 +33,9 @@ def write_contact_sheet(path: Path, records: list[Record], labels: LabelSet) -> 
     for number, (record, picture) in enumerate(tiles):
         corner = _GAP + number % _COLUMNS * across, legend.height + number // _COLUMNS * down
         sheet.paste(_captioned(picture, record), corner)
-    sheet.save(path, quality=88, subsampling=0)
+    # Given the path, Pillow would not notice that a full disk has cut a JPEG short.
+    sheet.save(encoded := BytesIO(), "JPEG", quality=88, subsampling=0)
+    path.write_bytes(encoded.getvalue())
 
 
 def _tiles(records: list[Record], labels: LabelSet) -> Iterator[tuple[Record, Pixels]]:
@@ -49,9 +53,8 @@ def _tiles(records: list[Record], labels: LabelSet) -> Iterator[tuple[Record, Pi
 
 
 def _drawn(record: Record, labels: LabelSet) -> Pixels:
-    rgb, mask = read_image(record.image), read_mask(record.mask)
-    if rgb.shape[:2] != mask.shape:
-        raise InputError(record.image, "no longer has the size of its mask")
+    mask = read_mask(record.mask)
+    rgb = read_picture_of(mask, record.image)
     view = find_view(rgb)
     small = shrink(view.blank_outside(rgb)[view.box.slices], _SIDE).copy()
     mask = cv2.resize(mask[view.box.slices], small.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)

@@ -41,10 +41,8 @@ class Sample:
 
     def read(self) -> tuple[Pixels, Pixels]:
         """The picture and its mask."""
-        rgb, mask = read_image(self.image), read_mask(self.mask)
-        if rgb.shape[:2] != mask.shape:
-            raise InputError(self.image, "no longer has the size of its mask; import it again")
-        return rgb, mask
+        mask = read_mask(self.mask)
+        return read_picture_of(mask, self.image), mask
 
 
 @dataclass(frozen=True)
@@ -56,6 +54,14 @@ class Dataset:
     def split(self, name: str) -> list[Sample]:
         """The samples of `train`, `val`, `test` or `all`."""
         return [sample for sample in self.samples if name in ("all", sample.split)]
+
+
+def read_picture_of(mask: Pixels, image: Path) -> Pixels:
+    """A dataset does not copy its pictures, so one may have changed since its mask was made."""
+    rgb = read_image(image)
+    if rgb.shape[:2] != mask.shape:
+        raise InputError(image, "no longer has the size of its mask; import it again")
+    return rgb
 
 
 def open_dataset(path: PathLike) -> Dataset:
