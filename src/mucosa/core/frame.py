@@ -1,12 +1,19 @@
 """A picture, and where it came from."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from mucosa.core.view import Box
+
 Pixels = NDArray[np.uint8]
 """An H x W x 3 RGB picture, or an H x W mask."""
+Size = tuple[int, int]
+"""Width and height, as OpenCV and FFmpeg order them. A `shape` is height and width."""
 
 MAX_PIXELS = 64_000_000
 """Larger pictures are refused before they are decoded. An 8K frame has 33 million."""
@@ -22,3 +29,18 @@ class Frame:
     index: int = 0
     time_s: float | None = None
     """Seconds since a video's first frame; None where the source has no clock."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rgb.shape[0], self.rgb.shape[1]
+
+    def resized(self, box: "Box", size: Size, smooth: bool = False) -> Pixels:
+        """A part of the picture at another size. For video, this is cheaper than reading `rgb`."""
+        return resize(self.rgb[box.slices], size, smooth)
+
+
+def resize(picture: Pixels, size: Size, smooth: bool = False) -> Pixels:
+    if smooth:
+        # Sampling to twice the size and halving is close to a true area mean, at a tenth of its cost.
+        picture = resize(picture, (2 * size[0], 2 * size[1]))
+    return cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)

@@ -67,6 +67,7 @@ class VideoRecorder(ExitStack):
             self._queue.popleft().result()
 
     def _start_overlay(self) -> Callable[[Tracked], Future[None]]:
+        from mucosa.media.video_overlay import video_overlay
         from mucosa.media.video_writer import VideoWriter
 
         self.video.overlay = f"{self.video.stem}.overlay.mp4"
@@ -74,7 +75,8 @@ class VideoRecorder(ExitStack):
         thread = self.enter_context(ThreadPoolExecutor(1))
 
         def encode(tracked: Tracked) -> None:
-            writer.write(tracked.overlay(self._files.options.keep_border), tracked.time_s)
+            picture = video_overlay(tracked.result, self._files.options.keep_border, tracked.outlines)
+            writer.write(picture, tracked.time_s)
 
         return lambda tracked: thread.submit(encode, tracked)
 

@@ -15,8 +15,8 @@ from mucosa.media.stills import encode_jpeg, shrink
 Outline = tuple[str, NDArray[Any]]
 """A label, and N x 2 points (x, y) around a lesion."""
 
+EDGE: Colour = (16, 16, 16)
 _SUBPIXEL_BITS = 4
-_EDGE: Colour = (16, 16, 16)
 _TINT = 0.3
 _THUMBNAIL_SIDE = 360
 
@@ -29,7 +29,7 @@ def overlay(
         picture = draw_mask(result.frame.rgb, result.mask, result.labels)
     else:
         picture = result.frame.rgb.copy()
-        for points, colour in _coloured(result, outlines):
+        for points, colour in coloured(result, outlines):
             draw_outline(picture, points, colour)
     return picture if keep_border else result.view.blank_outside(picture)
 
@@ -41,7 +41,7 @@ def thumbnail(result: Segmentation, outlines: Iterable[Outline] | None = None) -
     shape = (picture.shape[0], picture.shape[1])
     if result.labels.is_capsule:
         picture = draw_mask(picture, result.class_map(shape), result.labels)
-    for points, colour in _coloured(result, outlines):
+    for points, colour in coloured(result, outlines):
         draw_outline(picture, (points - (box.x, box.y)) * shape[1] / box.width, colour)
     return encode_jpeg(cv2.copyTo(picture, result.view.mask_of(box, shape)), quality=75)
 
@@ -65,17 +65,23 @@ def draw_mask(rgb: Pixels, mask: Pixels, labels: LabelSet, colour: Colour | None
     return picture
 
 
-def draw_outline(picture: Pixels, points: NDArray[Any], colour: Colour) -> None:
+def line_width(picture: Pixels) -> int:
+    return max(2, round(min(picture.shape[:2]) / 360))
+
+
+def draw_outline(
+    picture: Pixels, points: NDArray[Any], colour: Colour, edge: Colour = EDGE, width: int | None = None
+) -> None:
     """Draw a closed, anti-aliased line in place, with a dark edge that keeps it legible on glints."""
-    width = max(2, round(min(picture.shape[:2]) / 360))
+    width = width or line_width(picture)
     # Without this a contour's pixel steps would show, and each step would be a line to draw.
     corners = cv2.approxPolyDP(np.asarray(points, np.float32), 0.8, True)
     line = [np.round(corners * 2**_SUBPIXEL_BITS).astype(np.int32)]
-    cv2.polylines(picture, line, True, _EDGE, width + 2, cv2.LINE_AA, _SUBPIXEL_BITS)
+    cv2.polylines(picture, line, True, edge, width + 2, cv2.LINE_AA, _SUBPIXEL_BITS)
     cv2.polylines(picture, line, True, colour, width, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 
-def _coloured(result: Segmentation, outlines: Iterable[Outline] | None) -> list[tuple[NDArray[Any], Colour]]:
+def coloured(result: Segmentation, outlines: Iterable[Outline] | None) -> list[tuple[NDArray[Any], Colour]]:
     if outlines is None:
         outlines = [(region.label, region.outline) for region in result.regions]
     return [(points, result.labels.colour(result.labels.index(label))) for label, points in outlines]

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mucosa.core.frame import Pixels
-from mucosa.core.view import FieldOfView
+from mucosa.core.frame import Frame, Pixels
+from mucosa.core.view import Box, FieldOfView
 
 _GRID = 128
 """Cells along the longer side. Strokes of text are a cell or two wide at this scale."""
@@ -41,11 +41,12 @@ class ViewTracker:
         self._light: NDArray[np.float32] | None = None
         self._view: FieldOfView | None = None
 
-    def update(self, rgb: Pixels) -> FieldOfView:
-        if rgb.shape[:2] != self._shape:
-            self._start((rgb.shape[0], rgb.shape[1]))
+    def update(self, picture: Frame | Pixels) -> FieldOfView:
+        frame = picture if isinstance(picture, Frame) else Frame(picture)
+        if frame.shape != self._shape:
+            self._start(frame.shape)
         if self._view is None or self._frames < self._SETTLING_FRAMES or self._frames % self._EVERY == 0:
-            self._observe(lit_area(rgb))
+            self._observe(lit_area(_on_grid(frame)))
         self._frames += 1
         return self._view or FieldOfView.whole(self._shape)
 
@@ -61,11 +62,16 @@ class ViewTracker:
             self._view = view  # An unchanged view keeps its object, and with it its cached mask.
 
 
+def _on_grid(frame: Frame) -> Pixels:
+    height, width = frame.shape
+    scale = min(1.0, _GRID / max(height, width))
+    size = (max(1, round(width * scale)), max(1, round(height * scale)))
+    return frame.resized(Box(0, 0, width, height), size)
+
+
 def lit_area(rgb: Pixels) -> Pixels:
     """The largest patch of tissue on the grid, as 0 and 1."""
-    scale = min(1.0, _GRID / max(rgb.shape[:2]))
-    size = (max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale)))
-    red, green, blue = cv2.split(cv2.resize(rgb, size, interpolation=cv2.INTER_LINEAR))
+    red, green, blue = cv2.split(_on_grid(Frame(rgb)))
     brightness = cv2.max(cv2.max(red, green), blue)
     light = cv2.subtract(brightness, _border_level(brightness))
     # Compression smears a bright edge into the border, so beside one it takes more light to count.

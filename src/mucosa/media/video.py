@@ -7,13 +7,12 @@ from typing import BinaryIO
 
 import av
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from mucosa.core.errors import InputError
 from mucosa.core.frame import MAX_PIXELS, Frame, Pixels
 from mucosa.media.video_clock import SMALLEST_STEP_S
 from mucosa.media.video_decoder import CUT_OFF, Decoder, main_stream
-from mucosa.media.video_display import deinterlace, to_displayed_rgb
+from mucosa.media.video_display import deinterlace, displayed
 from mucosa.media.video_endings import is_cut_off
 
 # FFmpeg picks a format by content. Playlists and scripts (hls, dash, concat, sdp) would have it open
@@ -63,12 +62,11 @@ def decode(container: InputContainer, source: str = "", *, live: bool = False) -
 
 
 def _frames(decoder: Decoder, start: int = 0) -> Iterator[Frame]:
-    reformatter = VideoReformatter()
     count, time_s = 0, 0.0
     try:
         for decoded in deinterlace(decoder, decoder.live):
             if count >= start:
-                yield Frame(to_displayed_rgb(decoded, reformatter), decoder.source, count, decoded.time_s)
+                yield displayed(decoded, decoder.source, count)
             count, time_s = count + 1, decoded.time_s
     except av.FFmpegError as error:
         decoder.fault = f"its pictures cannot be converted ({error.strerror})"
@@ -90,7 +88,7 @@ def seek_picture(path: Path, time_s: float) -> Pixels | None:
             if decoded.timestamp is None or decoded.timestamp > target + SMALLEST_STEP_S:
                 break
             if decoded.timestamp > target - SMALLEST_STEP_S:
-                return to_displayed_rgb(decoded, VideoReformatter())
+                return displayed(decoded, path.name, 0).rgb
     return None
 
 

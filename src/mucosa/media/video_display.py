@@ -1,4 +1,4 @@
-"""From a decoded frame to what a player shows: progressive, upright, with square pixels, in RGB."""
+"""From a decoded frame to what a player shows: progressive, upright and with square pixels."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -10,13 +10,12 @@ import av
 import av.filter
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
 
-from mucosa.core.frame import Pixels
+from mucosa.core.frame import Frame, Pixels, Size
+from mucosa.media.yuv import BT601, BT709, YuvFrame, is_plain, to_rgb
 
-# FFmpeg's AVColorSpace numbers.
-BT709, BT601 = 1, 6
-_KNOWN_MATRICES = frozenset({1, 4, 5, 6, 7, 9})
+_BT601_FOR_PAL = 5
+_KNOWN_MATRICES = frozenset({BT709, BT601, 4, 7, 9})
 
 
 class Decoded(NamedTuple):
@@ -24,8 +23,8 @@ class Decoded(NamedTuple):
     timestamp: float | None
     """Seconds by the file's own clock, which may be wrong."""
     time_s: float
-    size: tuple[int, int]
-    """Width and height once the pixels are square, before any rotation."""
+    size: Size
+    """Once the pixels are square, before any rotation."""
 
 
 def deinterlace(frames: Iterable[Decoded], live: bool) -> Iterator[Decoded]:
@@ -71,18 +70,26 @@ def _ready(graph: av.filter.Graph, waiting: deque[Decoded]) -> Iterator[Decoded]
         yield waiting.popleft()._replace(picture=picture)
 
 
-def to_displayed_rgb(frame: Decoded, reformatter: VideoReformatter) -> Pixels:
-    picture, (width, height) = frame.picture, frame.size
-    if picture.colorspace not in _KNOWN_MATRICES:
-        # As players do. FFmpeg alone would take BT.601 for HD too, which shifts reds.
-        picture.colorspace = BT709 if picture.width >= 1280 or height > 576 else BT601
-    rgb = reformatter.reformat(picture, width, height, "rgb24", threads=1).to_ndarray()
-    if matrix := picture.side_data.get("DISPLAYMATRIX"):
-        rgb = _upright(rgb, np.frombuffer(bytes(matrix), np.int32).tolist())
-    return np.ascontiguousarray(rgb, np.uint8)
+def displayed(decoded: Decoded, source: str, index: int) -> Frame:
+    picture = decoded.picture
+    picture.colorspace = _colour_matrix(picture.colorspace, picture.width, decoded.size[1])
+    turn = picture.side_data.get("DISPLAYMATRIX")
+    if not turn and decoded.size == (picture.width, picture.height) and is_plain(picture):
+        return YuvFrame(source, index, decoded.time_s, picture=picture)
+    rgb = to_rgb(picture, decoded.size)
+    if turn:
+        rgb = _upright(rgb, np.frombuffer(bytes(turn), np.int32).tolist())
+    return Frame(rgb, source, index, decoded.time_s)
 
 
-def _upright(rgb: np.ndarray, matrix: list[int]) -> np.ndarray:
+def _colour_matrix(tag: int, width: int, height: int) -> int:
+    if tag in _KNOWN_MATRICES:
+        return tag
+    # As players do. FFmpeg alone would take untagged HD for BT.601 too, which shifts reds.
+    return BT709 if tag != _BT601_FOR_PAL and (width >= 1280 or height > 576) else BT601
+
+
+def _upright(rgb: Pixels, matrix: list[int]) -> Pixels:
     """Apply a display matrix, to the nearest quarter turn. `VideoFrame.rotation` would miss mirroring."""
     x_from_x, y_from_x, _, x_from_y, y_from_y = matrix[:5]
     across, down = x_from_x, y_from_y

@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import av
 import cv2
-from av.video.reformatter import ColorRange
+from av.video.reformatter import ColorRange, Colorspace
 
 from mucosa.core.files import PathLike, atomic_path
 from mucosa.core.frame import Pixels
 from mucosa.core.parallel import usable_cores
-from mucosa.media.video_display import BT601, BT709
+from mucosa.media.yuv import BT601, BT709, to_rgb
 
 _TICK = Fraction(1, 90_000)
 _USUAL_STEP = 3600
@@ -21,9 +21,9 @@ _MAX_THREADS = 4
 
 
 class VideoWriter:
-    """An H.264 MP4 with the size of its first frame. It appears when the `with` block ends without error.
+    """An H.264 MP4 with the size and colour matrix of its first frame.
 
-    No file is made if no frame was written.
+    It appears when the `with` block ends without error, unless no frame was written.
     """
 
     def __init__(self, path: PathLike) -> None:
@@ -42,16 +42,14 @@ class VideoWriter:
         else:
             self.close()
 
-    def write(self, rgb: Pixels, time_s: float | None) -> None:
-        """Add a frame, shown from `time_s` until the next. One of another size is scaled to fit."""
-        stream = self._stream = self._stream or self._open(*rgb.shape[:2])
+    def write(self, picture: Pixels | av.VideoFrame, time_s: float | None) -> None:
+        """Add an RGB or a plain picture, shown from `time_s` until the next. Other sizes are fitted in."""
+        stream = self._stream = self._stream or self._open(*_layout(picture))
         pts = self._pts + self._step if time_s is None else max(round(time_s / _TICK), self._pts + 1, 0)
         if self.frames:
             self._step = pts - self._pts
         self._pts = pts
-        # OpenCV's conversion is BT.601, and four times as fast as FFmpeg's.
-        yuv = cv2.cvtColor(_fit(rgb, stream.height, stream.width), cv2.COLOR_RGB2YUV_I420)
-        picture = av.VideoFrame.from_numpy_buffer(yuv, "yuv420p")
+        picture = _converted(picture, stream.height, stream.width, stream.codec_context.colorspace)
         picture.pts, picture.time_base = pts, _TICK
         self._mux(stream.encode(picture))
         self.frames += 1
@@ -62,19 +60,20 @@ class VideoWriter:
             if stream:
                 self._mux(stream.encode(None))
 
-    def _open(self, height: int, width: int) -> av.VideoStream:
+    def _open(self, height: int, width: int, colorspace: int) -> av.VideoStream:
         temporary = self._cleanup.enter_context(atomic_path(self.path.absolute()))  # Never a protocol.
         self._container = self._cleanup.enter_context(
             av.open(temporary, "w", format="mp4", container_options={"movflags": "+faststart"})
         )
-        # Small pictures are enlarged on screen, which shows their flaws.
-        quality = {"crf": "18" if height < 720 else "23"}
+        # Small pictures are enlarged on screen, which shows their flaws. A fixed quantiser needs no analysis
+        # of each frame, which is a third of the work with `crf`.
+        quality = {"qp": "18" if height < 720 else "22"}
         stream = self._container.add_stream("libx264", rate=30, options=_H264 | quality)
         # 4:2:0 needs even sides.
         stream.width, stream.height, stream.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
         codec = stream.codec_context
         stream.time_base = codec.time_base = _TICK
-        codec.colorspace, codec.color_primaries, codec.color_trc = BT601, BT709, BT709
+        codec.colorspace, codec.color_primaries, codec.color_trc = colorspace, BT709, BT709
         codec.color_range = ColorRange.MPEG
         codec.thread_type, codec.thread_count = "FRAME", min(usable_cores(), _MAX_THREADS)
         return stream
@@ -84,6 +83,25 @@ class VideoWriter:
             # MP4 takes durations from the timestamps, except the last frame's, which would be dropped at 0.
             packet.duration = self._step
             self._container.mux(packet)
+
+
+def _layout(picture: Pixels | av.VideoFrame) -> tuple[int, int, int]:
+    if isinstance(picture, av.VideoFrame):
+        return picture.height, picture.width, picture.colorspace
+    return picture.shape[0], picture.shape[1], BT601
+
+
+def _converted(picture: Pixels | av.VideoFrame, height: int, width: int, colorspace: int) -> av.VideoFrame:
+    if isinstance(picture, av.VideoFrame):
+        if _layout(picture) == (height, width, colorspace):
+            return picture
+        picture = to_rgb(picture)
+    rgb = _fit(picture, height, width)
+    if colorspace == BT601:  # The only matrix that OpenCV knows; it is four times as fast as FFmpeg.
+        return av.VideoFrame.from_numpy_buffer(cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420), "yuv420p")
+    return av.VideoFrame.from_ndarray(rgb, "rgb24").reformat(
+        format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG, threads=1
+    )
 
 
 def _fit(rgb: Pixels, height: int, width: int) -> Pixels:

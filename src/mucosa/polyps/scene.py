@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mucosa.core.frame import Pixels
+from mucosa.core.frame import Frame, Pixels
 from mucosa.core.view import FieldOfView
 
 Fault = Literal["dark", "blurred", "outside"]
@@ -28,10 +28,9 @@ MIN_DETAIL_IF_BLUE = 0.07
 class Scene:
     """The field of view as a thumbnail, so that each check costs the same at any resolution."""
 
-    def __init__(self, rgb: Pixels, view: FieldOfView) -> None:
+    def __init__(self, frame: Frame, view: FieldOfView) -> None:
         self._box = view.box
-        sampled = cv2.resize(rgb[view.box.slices], (2 * _SIDE, 2 * _SIDE), interpolation=cv2.INTER_LINEAR)
-        self._rgb = cv2.resize(sampled, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+        self._rgb = frame.resized(view.box, (_SIDE, _SIDE), smooth=True)
         self._grey = cv2.cvtColor(self._rgb, cv2.COLOR_RGB2GRAY)
         # The view's edge, and text that runs over its corners, are sharp in every frame: they must not count.
         self._inside = (view.mask_of(view.box, (_SIDE, _SIDE)) & _middle()) > 0

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mucosa.core.frame import Pixels
 from mucosa.core.segmentation import Segmentation
-from mucosa.media.drawing import overlay, thumbnail
+from mucosa.media.drawing import Outline, overlay, thumbnail
 from mucosa.polyps.finding import Finding
 from mucosa.polyps.scene import Fault
 from mucosa.polyps.track import Points
@@ -38,9 +38,12 @@ class Tracked:
     fault: Fault | None
     """Why this frame's regions were set aside, if they were."""
 
+    @property
+    def outlines(self) -> list[Outline]:
+        return [(sighting.finding.label, sighting.outline) for sighting in self.sightings]
+
     def overlay(self, keep_border: bool = False) -> Pixels:
-        outlines = [(sighting.finding.label, sighting.outline) for sighting in self.sightings]
-        return overlay(self.result, keep_border, outlines)
+        return overlay(self.result, keep_border, self.outlines)
 
     def thumbnail(self, finding: Finding) -> bytes:
         """A small JPEG of the view, with this finding alone outlined."""

@@ -40,7 +40,7 @@ class Tracker:
         closed = self._forget(result.view.shape, now)
         if not result.regions and not self._tracks:
             return Tracked(result, now, [], [], [], closed, None)
-        scene = Scene(frame.rgb, result.view)
+        scene = Scene(frame, result.view)
         self._move_with_camera(scene)
         fault = scene.fault
         # Blur starts nothing, but a lesion that is already raised is followed through it.

@@ -1,10 +1,9 @@
 """From a picture to a network's input. Training, evaluation and inference all come through here."""
 
-import cv2
 import numpy as np
 from PIL import Image
 
-from mucosa.core.frame import Pixels
+from mucosa.core.frame import Frame, Pixels
 from mucosa.core.labels import LabelSet
 from mucosa.core.view import FieldOfView
 from mucosa.media.capsule_view import find_capsule_view
@@ -19,11 +18,13 @@ def find_view_for(labels: LabelSet, rgb: Pixels) -> FieldOfView:
     return find_capsule_view(rgb) if labels.is_capsule else find_view(rgb)
 
 
-def choose_view(
-    rgb: Pixels, spec: InputSpec, labels: LabelSet, found: FieldOfView | None = None
-) -> FieldOfView:
-    """The part of the picture that the network sees, given the field of view if it is already known."""
-    view = found or find_view_for(labels, rgb)
+def choose_view(rgb: Pixels, spec: InputSpec, labels: LabelSet) -> FieldOfView:
+    """The field of view of one picture, cropped for the network."""
+    return crop_view(find_view_for(labels, rgb), spec)
+
+
+def crop_view(view: FieldOfView, spec: InputSpec) -> FieldOfView:
+    """`view`, with the part of the picture that the network sees as its box."""
     height, width = view.shape
     if spec.crop == "none":
         return view.cropped_to(0, 0, width, height)
@@ -35,11 +36,9 @@ def choose_view(
     return view
 
 
-def network_input(rgb: Pixels, view: FieldOfView, spec: InputSpec) -> Pixels:
-    crop, size = rgb[view.box.slices], (spec.size, spec.size)
+def network_input(picture: Frame | Pixels, view: FieldOfView, spec: InputSpec) -> Pixels:
+    frame = picture if isinstance(picture, Frame) else Frame(picture)
+    box, size = view.box, (spec.size, spec.size)
     if spec.interpolation == "bicubic":
-        return np.asarray(Image.fromarray(crop).resize(size, Image.Resampling.BICUBIC))
-    if max(crop.shape[:2]) > 1.5 * spec.size:
-        # Sampling to twice the size and halving is close to a true area mean, at a tenth of its cost.
-        crop = cv2.resize(crop, (2 * spec.size, 2 * spec.size), interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(crop, size, interpolation=cv2.INTER_LINEAR)
+        return np.asarray(Image.fromarray(frame.rgb[box.slices]).resize(size, Image.Resampling.BICUBIC))
+    return frame.resized(box, size, smooth=max(box.width, box.height) > 1.5 * spec.size)

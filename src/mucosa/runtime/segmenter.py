@@ -3,7 +3,7 @@
 import os
 from collections.abc import Generator, Iterable, Iterator
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +20,9 @@ from mucosa.media.sources import read_frames
 from mucosa.media.stills import to_rgb
 from mucosa.runtime.card import ONNX_FILE
 from mucosa.runtime.engine import Engine
-from mucosa.runtime.preprocess import choose_view, network_input
+from mucosa.runtime.preprocess import crop_view, find_view_for, network_input
 from mucosa.runtime.regions import find_regions
+from mucosa.runtime.second_look import with_second_look
 from mucosa.runtime.store import find_model, read_card
 
 Picture = Pixels | Image.Image | Frame | PathLike
@@ -93,8 +94,11 @@ class Segmenter:
 
     def _segment(self, picture: Picture, found: FieldOfView | None, engine: Engine) -> Segmentation:
         frame = _as_frame(picture)
-        view = choose_view(frame.rgb, self.card.input, self.labels, found)
-        logits = engine(network_input(frame.rgb, view, self.card.input))
+        view = crop_view(found or find_view_for(self.labels, frame.rgb), self.card.input)
+        picture_of = partial(network_input, frame, spec=self.card.input)
+        logits = engine(picture_of(view))
+        if self.decision.second_look:
+            logits = with_second_look(logits, view, picture_of, engine)
         regions = [] if self.labels.is_capsule else find_regions(logits, view, self.labels, self.decision)
         return Segmentation(frame, view, self.labels, regions, logits)
 
@@ -104,7 +108,7 @@ def _tracking_views(frames: Iterable[Frame]) -> Iterator[tuple[Frame, FieldOfVie
     for frame in frames:
         if frame.source != source:
             tracker, source = ViewTracker(), frame.source
-        yield frame, None if frame.time_s is None else tracker.update(frame.rgb)
+        yield frame, None if frame.time_s is None else tracker.update(frame)
 
 
 def _as_frame(picture: Picture) -> Frame:
