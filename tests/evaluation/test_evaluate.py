@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+import threading
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import mucosa
 from mucosa.core.files import write_json
 from mucosa.core.labels import POLYP, LabelSet
 from mucosa.data.dataset import open_dataset
+from mucosa.evaluation import scoring
 from mucosa.jobs.train import data_digest
 from mucosa.media.stills import write_mask
 from mucosa.training.recipe import load_recipe
@@ -164,3 +166,17 @@ def test_a_cross_validated_run_is_scored_on_its_out_of_fold_masks(tmp_path):
     final = mucosa.evaluate(other, model=run).metrics
     assert (final["out_of_fold"], final["samples"]) == (False, 1)
     assert "final model" in final["caveats"][-1]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_as_many_samples_are_scored_at_once_as_there_are_threads(dataset, tmp_path, monkeypatch, threads):
+    together, seen, score_masks = threading.Barrier(threads, timeout=60), set(), scoring.score_masks
+
+    def watched(*arguments):
+        seen.add(threading.get_ident())
+        together.wait()
+        return score_masks(*arguments)
+
+    monkeypatch.setattr(scoring, "score_masks", watched)
+    mucosa.evaluate(dataset, predictions=write_predictions(tmp_path / "masks", MASKS), threads=threads)
+    assert len(seen) == threads

@@ -73,12 +73,14 @@ class Scorer:
     predictor: Predictor
     dataset_labels: LabelSet
     labels: LabelSet
+    threads: int | None = None
+    """How many samples are scored side by side. That is fastest with a model loaded for one thread."""
 
     def __post_init__(self) -> None:
         class_table(self.predictor.labels, self.labels)  # Refuses labels that do not match, before any work.
 
     def records(self, samples: Sequence[Sample], progress: Progress) -> Iterator[Record | InputError]:
-        for done, outcome in enumerate(map_ahead(self._record, samples), 1):
+        for done, outcome in enumerate(map_ahead(self._record, samples, self.threads), 1):
             progress("Evaluating", done, len(samples))
             yield outcome
 

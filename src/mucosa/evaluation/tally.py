@@ -1,5 +1,6 @@
 """What each sample contributes to the sums that all figures are computed from."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 
@@ -32,18 +33,18 @@ def tally(records: Sequence[Record], labels: LabelSet) -> Tally:
     }
 
 
-def lesion_dice(record: Record) -> float:
-    """The mean Dice of the lesion classes that an image contains; NaN if none is outlined."""
-    present = record.confusion.sum(axis=-1)[1:] > 0
-    return float(mean_of_defined(class_scores(record.confusion)["dice"][1:][present]))
+def lesion_dice(records: Sequence[Record]) -> Floats:
+    """For each image, the mean Dice of the lesion classes that it contains; NaN if none is outlined."""
+    confusion = np.array([record.confusion for record in records])
+    dice = np.where(confusion.sum(axis=-1) > 0, class_scores(confusion)["dice"], np.nan)
+    return mean_of_defined(dice[:, 1:])
 
 
 def _patient_weights(records: Sequence[Record], present: Floats) -> Floats:
     """For each class, weights that add up to 1 over each patient's images of it."""
     patients = [record.sample.patient or record.sample.group for record in records]
-    images: Counter[tuple[str, int]] = Counter()
     cells = np.argwhere(present).tolist()
-    images.update((patients[row], label) for row, label in cells)
+    images = Counter((patients[row], label) for row, label in cells)
     weights = np.zeros_like(present)
     weights[present > 0] = [1 / images[patients[row], label] for row, label in cells]
     return weights
@@ -62,9 +63,9 @@ def _cleanliness(records: Sequence[Record]) -> Tally:
 def _lesions(records: Sequence[Record], classes: int) -> Tally:
     by_class = {name: np.zeros((len(records), classes)) for name in ("lesions", "found", "false")}
     by_size = {name: np.zeros((len(records), len(SIZES))) for name in ("lesions", "found", "images", "dice")}
-    for row, record in enumerate(records):
+    for row, (record, dice) in enumerate(zip(records, lesion_dice(records), strict=True)):
         match = record.lesions
-        sizes = np.digitize([lesion.size for lesion in match.lesions], _SIZE_LIMITS)
+        sizes = [bisect(_SIZE_LIMITS, lesion.size) for lesion in match.lesions]
         for lesion, size in zip(match.lesions, sizes, strict=True):
             for table, column in ((by_class, lesion.label), (by_size, size)):
                 table["lesions"][row, column] += 1
@@ -72,8 +73,8 @@ def _lesions(records: Sequence[Record], classes: int) -> Tally:
         for label, count in match.false_regions.items():
             by_class["false"][row, label] = count
         if match.lesions and not record.sample.boxes:
-            by_size["images"][row, sizes.max()] = 1
-            by_size["dice"][row, sizes.max()] = lesion_dice(record)
+            by_size["images"][row, max(sizes)] = 1
+            by_size["dice"][row, max(sizes)] = dice
     negatives = np.array([record.is_negative for record in records], float)
     return {
         **by_class,

@@ -49,6 +49,8 @@ def evaluate(
         raise MucosaError("Give one of --model and --predictions. To compare with a second, add --against.")
     if seed < 0:
         raise MucosaError(f"The seed must be 0 or more, not {seed}.")
+    if threads is not None and threads < 1:
+        raise MucosaError(f"threads must be at least 1, not {threads}.")
     path, split = Path(dataset), split and split.casefold()
     if not path.exists():
         raise InputError(path, "no such dataset or table")
@@ -62,11 +64,13 @@ def evaluate(
                 )
             return evaluate_videos(path, Path(predictions), folder, seed)
         data = open_dataset(path)
-        load_model = partial(load, device=device, threads=threads, min_confidence=min_confidence)
+        load_model = partial(load, device=device, threads=1, min_confidence=min_confidence)
         entrants = Entrants(data, split, load_model, labels).open(model, predictions, against)
         if min_confidence is not None and all(entrant.min_confidence is None for entrant in entrants):
             raise MucosaError("--min-confidence needs a lesion model; saved masks carry no confidence.")
-        return evaluate_dataset(data, entrants, folder, split=split, by=by, seed=seed, progress=progress)
+        return evaluate_dataset(
+            data, entrants, folder, split=split, by=by, seed=seed, threads=threads, progress=progress
+        )
 
 
 def _names(given: str | Sequence[str]) -> list[str]:

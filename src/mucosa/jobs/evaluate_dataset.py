@@ -31,13 +31,14 @@ def evaluate_dataset(
     split: str | None,
     by: Sequence[str],
     seed: int,
+    threads: int | None,
     progress: Progress,
 ) -> Evaluation:
     """Evaluate the first of `entrants`, against the second if there is one."""
     split, samples = _choose_samples(dataset, entrants, split)
     columns = _choose_columns(samples, by)
     labels = scoring_labels(dataset.labels, [entrant.predictor.labels for entrant in entrants])
-    scorers = [Scorer(entrant.predictor, dataset.labels, labels) for entrant in entrants]
+    scorers = [Scorer(entrant.predictor, dataset.labels, labels, threads) for entrant in entrants]
     (records, *rivals), skipped = _score(scorers, samples, progress)
     scored = [record.sample for record in records]
     metrics = {

@@ -52,7 +52,7 @@ class Trial:
             cache=self.cache,
             progress=progress,
         )
-        model, val, test = load(run.folder), validation_samples(data, seed), data.split("test")
+        model, val, test = load(run.folder, threads=1), validation_samples(data, seed), data.split("test")
         on_val = _score(model, val, data, progress)
         by_patient = by_group(on_val, [sample.group for sample in val])
         measurement = Measurement(

@@ -1,13 +1,15 @@
 """Pictures of the samples on which a prediction is worst."""
 
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import cv2
 import numpy as np
 
 from mucosa.core.frame import Pixels
+from mucosa.core.parallel import map_ahead
 from mucosa.data.dataset import Sample
 from mucosa.evaluation.scoring import Record, Scorer
 from mucosa.evaluation.tally import lesion_dice
@@ -30,15 +32,19 @@ class Case:
 def galleries(records: Sequence[Record], scorers: Sequence[Scorer]) -> dict[str, list[Case]]:
     """The worst cases of each kind, by heading. Their masks are predicted again, not kept."""
 
-    def worst(badness: Callable[[Record], float], caption: Callable[[Record], str]) -> list[Case]:
-        chosen = heapq.nlargest(_SHOWN, (record for record in records if badness(record) > 0), key=badness)
-        return [Case(record.sample.id, caption(record), _panels(record.sample, scorers)) for record in chosen]
+    def worst(badness: Iterable[float], caption: Callable[[Record], str]) -> list[Case]:
+        ranked = heapq.nlargest(_SHOWN, zip(badness, records, strict=True), key=itemgetter(0))
+
+        def case(record: Record) -> Case:
+            return Case(record.sample.id, caption(record), _panels(record.sample, scorers))
+
+        return list(map_ahead(case, (record for bad, record in ranked if bad > 0), scorers[0].threads))
 
     if scorers[0].labels.is_capsule:
-        return {"Worst frames": worst(_wrong_share, _capsule_caption)}
+        return {"Worst frames": worst(map(_wrong_share, records), _capsule_caption)}
     return {
-        "Worst cases with a lesion": worst(_shortfall, _lesion_caption),
-        "Largest false alarms": worst(_false_share, lambda record: f"{_false_share(record):.1%} marked"),
+        "Worst cases with a lesion": worst(map(_shortfall, records, lesion_dice(records)), _lesion_caption),
+        "Largest false alarms": worst(map(_false_share, records), _false_alarm_caption),
     }
 
 
@@ -50,19 +56,23 @@ def _false_share(record: Record) -> float:
     return _wrong_share(record) if record.is_negative else 0.0
 
 
-def _shortfall(record: Record) -> float:
+def _shortfall(record: Record, dice: float) -> float:
     match = record.lesions
     if not match.lesions:
         return 0.0
     if record.sample.boxes:
         return 1 - 2 * match.found / (len(match.lesions) + match.found + match.false)
-    return 1 - lesion_dice(record)
+    return 1 - dice
 
 
 def _lesion_caption(record: Record) -> str:
     match = record.lesions
-    dice = "" if record.sample.boxes else f"Dice {lesion_dice(record):.2f}, "
+    dice = "" if record.sample.boxes else f"Dice {lesion_dice([record])[0]:.2f}, "
     return f"{dice}found {match.found} of {len(match.lesions)}, {match.false} false"
+
+
+def _false_alarm_caption(record: Record) -> str:
+    return f"{_false_share(record):.1%} marked"
 
 
 def _capsule_caption(record: Record) -> str:
