@@ -1,3 +1,5 @@
+"""`mucosa sample`."""
+
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -46,12 +48,12 @@ def command(
             threads=threads,
             progress=progress,
         ),
-        describe,
+        _describe,
         as_json,
     )
 
 
-def describe(result: "Sampled") -> None:
+def _describe(result: "Sampled") -> None:
     console.print_table(("stage", *map(str, range(1, len(result.stages) + 1))), [("frames", *result.stages)])
     if min(result.stages) < result.per_stage:
         print(

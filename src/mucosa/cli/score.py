@@ -1,3 +1,5 @@
+"""`mucosa score`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -66,12 +68,12 @@ def command(
             threads=threads,
             progress=progress,
         ),
-        describe,
+        _describe,
         as_json,
     )
 
 
-def describe(result: "Study | Cohort") -> None:
+def _describe(result: "Study | Cohort") -> None:
     from mucosa.capsule.study import Study
 
     if isinstance(result, Study):
