@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import av
 import numpy as np
+from hypothesis import strategies as st
 from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate
 
@@ -75,6 +76,16 @@ def read_to_fault(path):
     except InputError as error:
         return frames, error
     return frames, None
+
+
+def damaged(path, data, start=0):
+    """A copy of a file with some bytes from `start` on changed and its end cut off, as hypothesis draws."""
+    content = bytearray(path.read_bytes())
+    for position in data.draw(st.lists(st.integers(start, len(content) - 1), max_size=8)):
+        content[position] = data.draw(st.integers(0, 255))
+    copy = path.with_stem("damaged")
+    copy.write_bytes(content[: len(content) - data.draw(st.integers(0, len(content)))])
+    return copy
 
 
 def dicom(path, pixels, syntax=uid.ExplicitVRLittleEndian, *, has_offsets=False, **fields):

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from pydicom import uid
-from recordings import PATIENT, card, cards, dicom, number_of, quarters, read_to_fault, record
+from recordings import PATIENT, card, cards, damaged, dicom, number_of, quarters, read_to_fault, record
 
 from mucosa.core.errors import InputError
 from mucosa.core.labels import POLYP, LabelSet
@@ -182,12 +182,7 @@ def sample(tmp_path_factory):
 @pytest.mark.filterwarnings("ignore")
 @given(data=st.data())
 def test_any_damage_gives_frames_or_a_fault_that_names_no_patient(sample, data):
-    content = bytearray(sample.read_bytes())
-    for position in data.draw(st.lists(st.integers(400, len(content) - 1), max_size=4)):
-        content[position] = data.draw(st.integers(0, 255))
-    path = sample.with_stem("damaged")
-    path.write_bytes(content[: len(content) - data.draw(st.integers(0, len(content)))])
-    frames, error = read_to_fault(path)
+    frames, error = read_to_fault(damaged(sample, data, start=400))
     assert frames or error
     assert PATIENT not in str(error)
 
@@ -219,6 +214,22 @@ def test_highdicom_reads_the_segmentation_back(tmp_path, is_empty):
     assert np.array_equal(found, mask)
     assert [segment.SegmentLabel for segment in written.SegmentSequence] == list(labels.names[1:])
     assert (written.PatientName, written.StudyInstanceUID) == ("Müller^Jo", source.StudyInstanceUID)
+
+
+def test_irregular_patient_fields_are_copied_and_never_printed(tmp_path, caplog, recwarn):
+    fields = {
+        "PatientName": "Jo Smith",
+        "PatientSex": "U",
+        "PatientBirthDate": "1960",
+        "OtherPatientIDs": "7" * 70,
+    }
+    source = dicom(tmp_path / "a.dcm", card(), **fields)
+    caplog.clear()
+    recwarn.clear()
+    write_dicom_segmentation(source, np.ones((48, 64), np.uint8), POLYP, tmp_path / "s.dcm", "polyp")
+    assert not caplog.text and not recwarn.list
+    written = pydicom.dcmread(tmp_path / "s.dcm")
+    assert (written.PatientName, written.PatientSex, written.PatientBirthDate) == ("Jo Smith", "U", "1960")
 
 
 def test_non_square_pixels_are_shown_square_and_segmented_as_stored(tmp_path):

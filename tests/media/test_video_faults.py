@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from recordings import cards, number_of, read_to_fault, record
+from recordings import cards, damaged, number_of, read_to_fault, record
 
 from mucosa.media import video_decoder
 
@@ -94,6 +94,20 @@ def test_a_recording_may_begin_between_key_frames(tmp_path, threads):
     assert [number_of(frame.rgb) for frame in frames] == list(range(10, 30))
 
 
+def test_sound_may_begin_midway(tmp_path):
+    def add_sound(stream):
+        for _ in range(30):
+            stream.container.add_stream("mp2", rate=48000)
+
+    # Long enough that FFmpeg's first look, at both ends of the file, misses the sound.
+    silent = record(tmp_path / "1.ts", cards(200, 16, 16)).read_bytes()
+    muxer = {"container_options": {"tables_version": "1"}}
+    loud = record(tmp_path / "2.ts", cards(5, 16, 16), prepare=add_sound, muxer=muxer).read_bytes()
+    (tmp_path / "all.ts").write_bytes(silent + loud + 5 * silent)
+    frames, error = read_to_fault(tmp_path / "all.ts")
+    assert (len(frames), error) == (1205, None)
+
+
 @pytest.mark.parametrize(
     ("data", "reason"), [(b"", "the file is empty"), (b"notes\n" * 99, "not a readable")]
 )
@@ -155,11 +169,6 @@ def samples(tmp_path_factory):
 
 @given(data=st.data())
 def test_any_damage_gives_frames_or_a_named_fault(samples, data):
-    sample = data.draw(st.sampled_from(samples))
-    content = bytearray(sample.read_bytes())
-    for position in data.draw(st.lists(st.integers(0, len(content) - 1), max_size=8)):
-        content[position] = data.draw(st.integers(0, 255))
-    path = sample.with_stem("damaged")
-    path.write_bytes(content[: len(content) - data.draw(st.integers(0, len(content)))])
+    path = damaged(data.draw(st.sampled_from(samples)), data)
     frames, error = read_to_fault(path)
     assert frames or error.source == path.name

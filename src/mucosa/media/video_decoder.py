@@ -119,6 +119,8 @@ class Decoder:
                     yield packet
         except av.FFmpegError as error:
             self.fault = self.fault or f"unreadable from there on ({error.strerror})"
+        except IndexError:
+            pass  # After the last packet, PyAV looks up streams that began midway, which it does not know.
         if incomplete:
             # Left undecoded: its error would cost the whole frames that are still inside the decoder.
             self.fault = CUT_OFF
