@@ -144,6 +144,7 @@ def test_the_best_frame_is_the_confident_one():
         ("blurred", BLURRED),
         ("blurred", cv2.putText(BLURRED.copy(), "DOE, JANE", (2, 234), 0, 0.4, (255, 255, 255))),
         ("outside", cv2.line(np.full_like(STILL, (40, 110, 190)), (0, 60), (240, 150), (10, 50, 90), 3)),
+        ("outside", STILL // np.uint8(1 + 2 * (np.indices((240, 240, 1)) // 40).sum(axis=0) % 4)),
         ("outside", np.repeat(STILL[..., :1], 3, axis=2)),
         (
             "outside",
