@@ -1,11 +1,13 @@
 """Writing a mask as a DICOM Segmentation, which a PACS viewer lays over its source image."""
 
+from io import BytesIO
 from pathlib import Path
 
 import cv2
 import highdicom
 import numpy as np
 from pydicom import Dataset
+from pydicom.config import disable_value_validation
 from pydicom.sr.coding import Code
 from pydicom.uid import generate_uid
 
@@ -25,9 +27,12 @@ _MAY_BE_EMPTY = (
     "PatientID", "PatientName", "PatientBirthDate", "PatientSex",
     "AccessionNumber", "StudyID", "StudyDate", "StudyTime",
 )  # fmt: skip
+_CHECKED_BY_HIGHDICOM = ("PatientName", "PatientBirthDate", "PatientSex")
+"""It logs a name without a `^` in full, and refuses a sex of `U`. So these are copied past it."""
 _SERIES_NUMBER = 900
 
 
+@disable_value_validation()  # Its warnings quote the patient's fields.
 def write_dicom_segmentation(
     source_path: PathLike, mask: Pixels, labels: LabelSet, path: PathLike, model_name: str
 ) -> None:
@@ -36,6 +41,8 @@ def write_dicom_segmentation(
     Raises `InputError` if the source is not a still that a segmentation can refer to.
     """
     source = _read_source(Path(source_path))
+    patient = {keyword: source[keyword].value for keyword in _CHECKED_BY_HIGHDICOM}
+    source.update(dict.fromkeys(patient))
     # The mask has square pixels, and the stored picture may not.
     stored = cv2.resize(mask, (source.Columns, source.Rows), interpolation=cv2.INTER_NEAREST_EXACT)
     try:
@@ -60,8 +67,11 @@ def write_dicom_segmentation(
         )
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise InputError(source_path, "its header is too irregular for a DICOM Segmentation") from error
+    segmentation.update(patient)
+    # Given the file, pydicom would report a full disk without its error number.
+    segmentation.save_as(encoded := BytesIO(), enforce_file_format=True)
     with atomic_path(Path(path)) as temporary:
-        segmentation.save_as(temporary, enforce_file_format=True)
+        temporary.write_bytes(encoded.getvalue())
 
 
 def _read_source(path: Path) -> Dataset:
