@@ -1,4 +1,4 @@
-"""A small RTSP server on loopback: H.264 or HEVC in RTP over TCP, with a password, at the clip's own speed."""
+"""A small RTSP server on loopback: H.264 or HEVC in RTP over TCP, with a password."""
 
 import itertools
 import socket

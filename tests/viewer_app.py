@@ -10,7 +10,7 @@ import httpx
 
 PATIENCE_S = 90
 """Only a failing test waits this long."""
-_QUIET = [
+QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
@@ -60,6 +60,6 @@ def chromium():
     assert path, "Chromium is not on PATH"
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=path, args=_QUIET) as browser,
+        playwright.chromium.launch(executable_path=path, args=QUIET) as browser,
     ):
         yield browser

@@ -16,10 +16,10 @@ COUNT_TONES = """
     const start = OscillatorNode.prototype.start;
     OscillatorNode.prototype.start = function (when) { window.tones++; start.call(this, when); };
 """
-READ_PIXEL = """(canvas) => {
-    const copy = new OffscreenCanvas(40, 40).getContext("2d");
-    copy.drawImage(canvas, 0, 0);
-    return [...copy.getImageData(30, 30, 1, 1).data];
+COUNT_COLOURS = """(canvas) => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    const excess = Array.from({ length: data.length / 4 }, (_, at) => data[4 * at] - data[4 * at + 1]);
+    return { red: excess.filter((red) => red > 60).length, green: excess.filter((red) => red < -150).length };
 }"""
 DROP = """([name, data]) => {
     const transfer = new DataTransfer();
@@ -30,6 +30,11 @@ DROP = """([name, data]) => {
 
 def expect_picture(page, selector):
     until(lambda: page.locator(selector).evaluate("image => image.complete && image.naturalWidth"))
+
+
+def colours(page):
+    """How many pixels of the live picture are tissue, and how many are outline."""
+    return page.locator("#live-picture").evaluate(COUNT_COLOURS)
 
 
 def freeze(page):
@@ -44,17 +49,16 @@ def test_the_live_view_is_run_from_the_keyboard(page, start, camera):
     with start(camera.url) as client:
         page.goto(client.served.url)
         expect(page.locator("#signal")).to_have_text("Live")
-        expect(page.locator("#outlines polygon")).to_be_visible()
+        until(lambda: colours(page)["green"] > 100)
         expect(page.locator("#live-findings li").last).to_contain_text("Polyp 1")
         for meter in ("#rate", "#delay"):
             expect(page.locator(meter)).not_to_have_text("–")  # noqa: RUF001
-        red, green, *_ = page.locator("#live-canvas").evaluate(READ_PIXEL)
-        assert red > green + 60
+        assert colours(page)["red"] > 30_000
 
         page.keyboard.press("+")
         expect(page.locator("#sensitivity-level")).to_have_text("6 of 9")
         page.keyboard.press("o")
-        expect(page.locator("#outlines")).to_be_hidden()
+        until(lambda: not colours(page)["green"])
         page.keyboard.press("f")
         expect(page.locator("header")).to_be_hidden()
         assert page.evaluate("tones") == 0
@@ -80,7 +84,10 @@ def test_the_live_view_is_run_from_the_keyboard(page, start, camera):
 
 
 def test_an_old_picture_never_looks_live(page, start, camera, moving_polyp, frozen_picture):
-    signal, picture = page.locator("#signal"), page.locator("#live-canvas")
+    signal, picture = page.locator("#signal"), page.locator("#live-picture")
+    page.add_init_script(
+        "delete window.ImageDecoder"
+    )  # As in Safari, so that both ways of decoding are tried.
     with start(camera.url) as client:
         page.goto(client.served.url)
         for fault, healthy in [("is_stalled", False), ("is_plugged", True)]:

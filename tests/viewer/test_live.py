@@ -8,20 +8,26 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from threading import Barrier
 
 import cv2
 import httpx
 import numpy as np
 import pytest
-from lesion_clips import BORDER, write_clip
+from lesion_clips import BORDER, monitor, write_clip
 from rtsp_camera import PASSWORD, USER
 from viewer_app import PATIENCE_S, until
 from websockets.sync.client import connect
 
+from mucosa.core.frame import Frame
 from mucosa.core.tables import read_table
+from mucosa.media.field_of_view import find_view
 from mucosa.media.sources import read_frames
 from mucosa.media.stills import read_image
+from mucosa.media.yuv import YuvFrame
+from mucosa.runtime.segmenter import Segmenter
 from mucosa.viewer import examination
+from mucosa.viewer.live_picture import live_picture
 from mucosa.viewer.room import confidence_at
 from mucosa.viewer.screen import Screen
 
@@ -151,6 +157,42 @@ def test_a_full_disk_is_told_at_once_and_the_picture_goes_on(start, camera, monk
         assert "No space" in until(lambda: status(client)["examination"]["problem"])
         until(lambda: status(client)["state"] == "live")
     assert not client.served.saved and "No space" in client.served.skipped[0].reason
+
+
+def test_a_nearly_full_disk_ends_the_video_and_keeps_the_findings(start, camera, monkeypatch):
+    monkeypatch.setattr(examination, "has_room", lambda folder: False)
+    with start(camera.url) as client:
+        until(lambda: findings(client))
+        assert "nearly full" in status(client)["examination"]["warning"]
+    result = client.served.saved[0] / "result"
+    assert len(list(read_frames(result / "examination.overlay.mp4"))) == 1
+    assert read_table(result / "findings.csv").rows
+    assert (
+        "the video ends at 0:00" in json.loads((result / "summary.json").read_text())["skipped"][0]["reason"]
+    )
+
+
+def test_the_picture_is_encoded_while_the_model_runs(start, camera, monkeypatch):
+    both_at_work = Barrier(2, timeout=PATIENCE_S)
+
+    def meeting(work):
+        return lambda *arguments: (both_at_work.wait(), work(*arguments))[1]
+
+    monkeypatch.setattr(Screen, "prepare", meeting(Screen.prepare))
+    monkeypatch.setattr(Segmenter, "segment", meeting(Segmenter.segment))
+    with start(camera.url) as client, watching(client) as socket:
+        assert next_frame(socket)[1].any()
+
+
+def test_a_picture_scaled_in_its_planes_matches_one_scaled_in_rgb(tmp_path):
+    frame, view = next(read_frames(write_clip(tmp_path / "clip.mp4", 1, [0]))), find_view(monitor())
+    assert isinstance(frame, YuvFrame)
+    for room in (None, (200, 201), (90, 90)):
+        planar, plain = (
+            cv2.imdecode(np.frombuffer(live_picture(each, view, [room]).jpeg, np.uint8), 1)
+            for each in (frame, Frame(frame.rgb))
+        )
+        assert cv2.absdiff(planar, plain).mean() < 2
 
 
 def test_the_overlay_video_gives_way_to_a_late_picture_but_no_row_does(start, camera, monkeypatch):

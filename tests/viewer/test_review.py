@@ -1,14 +1,18 @@
 """Reviews through the HTTP API."""
 
+import errno
 import io
 import json
+import os
 import re
+import shutil
 from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
 import pytest
 from capsule_frames import frame
+from file_events import before_each_change
 from lesion_clips import BORDER, monitor, write_clip
 from PIL import Image
 from viewer_app import until
@@ -134,6 +138,76 @@ def test_an_analysis_cut_short_by_the_server_stopping_can_be_started_again(start
         client.post(f"{path}/analysis").raise_for_status()
         assert finished(client, path)["findings"] == 1
     assert [folder.name for folder in client.served.output.iterdir()] == [review["id"]]
+
+
+def use_twice(client, seen):
+    """Two reviews, of which one is deleted again. `seen` gets the other once its decision is confirmed."""
+    paths = [submit(client, {"a.png": png(monitor((200, 120, 30)))}) for _ in range(2)]
+    for path in paths:
+        finished(client, path)
+    decide(client, paths[0], accepted=[0])
+    seen.append(paths[0])
+    for download in ("annotations.zip", "report.html"):
+        client.get(f"{paths[0]}/{download}").raise_for_status()
+    client.put(f"{paths[0]}/findings/0/decision", json={"decision": "accepted"}).raise_for_status()
+    client.delete(paths[1]).raise_for_status()
+
+
+def assert_sound(client, seen):
+    """Each review opens whole, or can be analysed again or deleted; and no picture lies around unlisted."""
+    reviews = {f"/api/reviews/{r['id']}": r for r in client.get("/api/reviews").json()["reviews"]}
+    assert all(reviews[path]["decided"] == 1 for path in seen)
+    for path, review in reviews.items():
+        if review["can_retry"]:
+            client.post(f"{path}/analysis").raise_for_status()
+            assert finished(client, path)["state"] == "done"
+        if review["can_retry"] or review["state"] == "done":
+            assert len(client.get(f"{path}/contents").json()["findings"]) == 1
+            for part in ("findings/0.jpg", "report.html"):
+                client.get(f"{path}/{part}").raise_for_status()
+        assert not list((client.served.output / review["id"]).glob(".partial-*"))
+        client.delete(path).raise_for_status()
+    assert not list(client.served.output.rglob("*.png"))
+
+
+def test_a_server_killed_at_any_moment_loses_nothing_that_it_had_confirmed(start, tmp_path):
+    """What a kill leaves is what is on the disk at that moment, so a copy is taken before each change."""
+    moments, seen = [], []
+
+    def take_copy(event):
+        copy = shutil.copytree(tmp_path / "out", tmp_path / "killed" / str(len(moments)))
+        moments.append((copy, list(seen)))
+
+    with start(None) as client, before_each_change(tmp_path / "out", take_copy):
+        use_twice(client, seen)
+    assert len(moments) > 60
+    for folder, confirmed in moments[::9]:
+        with start(None, output=folder) as client:
+            assert_sound(client, confirmed)
+
+
+def test_a_full_disk_is_named_and_loses_nothing(start, tmp_path):
+    def fill(event):
+        if event in ("open", "os.mkdir"):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with start(None) as client:
+        path, other = (submit(client, {"a.png": png(monitor((200, 120, 30)))}) for _ in range(2))
+        finished(client, other)
+        decide(client, path, accepted=[0])
+        with before_each_change(tmp_path / "out", fill):
+            refused = [
+                client.put(f"{path}/findings/0/decision", json={"decision": "rejected"}),
+                client.get(f"{path}/annotations.zip"),
+                client.post("/api/reviews", json={"name": "x"}),
+            ]
+            assert [(r.status_code, r.json()["detail"]) for r in refused] == [
+                (507, os.strerror(errno.ENOSPC))
+            ] * 3
+            assert client.get(f"{path}/contents").json()["findings"][0]["decision"] == "accepted"
+            assert client.delete(other).status_code == 204
+    with start(None) as client:
+        assert_sound(client, [path])
 
 
 def test_uploads_stop_at_the_limits_and_leave_nothing_behind(start, monkeypatch):

@@ -165,7 +165,7 @@ def _capture(
 
 
 def _open(address: str, driver: str | None, options: dict[str, str]) -> InputContainer:
-    """RTSP is left to `whole_pictures` to parse, if it turns out to hold a codec that this knows."""
+    """RTSP is left to `whole_pictures` to parse, if it turns out to hold a codec that it knows."""
     open_ = partial(av.open, address, "r", driver, metadata_errors="replace", timeout=_TIMEOUTS_S)
     if address.startswith(("rtsp://", "rtsps://")):
         with suppress(av.InvalidDataError):

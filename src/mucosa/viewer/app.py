@@ -1,6 +1,5 @@
 """The web application: the page, the API, and plain answers for what goes wrong."""
 
-import errno
 import mimetypes
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from mucosa import __version__
 from mucosa.core.errors import MucosaError
+from mucosa.core.output import is_disk_full
 from mucosa.viewer import review_api
 from mucosa.viewer.guard import Guard
 from mucosa.viewer.library import Library
@@ -22,8 +22,9 @@ from mucosa.viewer.uploads import MAX_FILES
 
 _STATIC = Path(__file__).parent / "static"
 
-# Windows may have `.js` registered as plain text, which browsers refuse to run as a module.
-mimetypes.add_type("text/javascript", ".js")
+# Windows may have other types registered for these, and browsers then refuse them.
+for _suffix, _type in {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}.items():
+    mimetypes.add_type(_type, _suffix)
 
 
 def build_app(room: Room, library: Library, token: str | None, upload_limit_bytes: int) -> Guard:
@@ -59,6 +60,5 @@ def build_app(room: Room, library: Library, token: str | None, upload_limit_byte
 
 
 def _explain(request: Request, error: Exception) -> Response:
-    if isinstance(error, OSError):
-        return JSONResponse({"detail": error.strerror}, 507 if error.errno == errno.ENOSPC else 400)
-    return JSONResponse({"detail": str(error)}, 409 if isinstance(error, Conflict) else 400)
+    status = 507 if is_disk_full(error) else 409 if isinstance(error, Conflict) else 400
+    return JSONResponse({"detail": getattr(error, "strerror", None) or str(error)}, status)

@@ -5,18 +5,20 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-from PIL import Image
+import cv2
 
 from mucosa.core.errors import InputError
 from mucosa.core.files import atomic_path
 from mucosa.jobs.segment_files import Options
 from mucosa.jobs.segment_recorder import recording
+from mucosa.media.stills import encode_jpeg
 from mucosa.polyps.finding import Finding
-from mucosa.polyps.tracker import Tracked
+from mucosa.polyps.tracked import Tracked
+from mucosa.report.segment import clock
 from mucosa.runtime.segmenter import Segmenter
 from mucosa.viewer.contents import Contents
 from mucosa.viewer.listing import list_findings
-from mucosa.viewer.review import Review
+from mucosa.viewer.review import Review, has_room
 
 _STEM = "examination"
 _MAX_WAITING = 16
@@ -32,6 +34,8 @@ class Examination:
         self.min_confidence = segmenter.decision.min_confidence
         """The lowest that was in force at any time."""
         self._problems: list[InputError] = []
+        self._warning: str | None = None
+        self._drawn_s = -math.inf
         self._latest: Tracked | None = None
         self._pictured: dict[Finding, int] = {}
         self._snapshots = 0
@@ -57,10 +61,11 @@ class Examination:
         self._snapshots += 1
         stem = f"snapshots/{self._snapshots:03d}"
         plain = tracked.result.view.blank_outside(tracked.result.frame.rgb)
-        files = {f"{stem}.png": plain, f"{stem}.overlay.jpg": tracked.overlay()}
-        for name, rgb in files.items():
+        png = cv2.imencode(".png", cv2.cvtColor(plain, cv2.COLOR_RGB2BGR))[1].tobytes()
+        files = {f"{stem}.png": png, f"{stem}.overlay.jpg": encode_jpeg(tracked.overlay(), quality=92)}
+        for name, data in files.items():
             with atomic_path(self.review.folder / name) as path:
-                Image.fromarray(rgb).save(path, compress_level=1, quality=92)
+                path.write_bytes(data)
         return {"number": self._snapshots, "time_s": tracked.time_s, "files": list(files)}
 
     def end(self, problem: InputError | None = None) -> None:
@@ -77,6 +82,7 @@ class Examination:
             "id": self.review.id,
             "running": self.is_running,
             "problem": self.review.record.error,
+            "warning": self._warning,
             "elapsed_s": math.floor(latest.time_s) if latest else 0,
             "findings": [
                 {
@@ -96,14 +102,23 @@ class Examination:
             recording(self.review.result, segmenter, Options(), [_STEM]) as recorder,
             recorder.video(self.review.record.name, _STEM) as video,
         ):
-            drawn_s = -math.inf
             for tracked, is_late in iter(self._waiting.get, None):
-                is_drawn = not video.is_behind and (not is_late or tracked.time_s - drawn_s >= _LONGEST_GAP_S)
-                drawn_s = tracked.time_s if is_drawn else drawn_s
-                video.add(tracked, overlay=is_drawn)
+                video.add(
+                    tracked, overlay=not video.is_behind and self._take_for_video(tracked.time_s, is_late)
+                )
                 for finding in tracked.improved:
                     self.thumbnails[finding.number] = tracked.thumbnail(finding)
                     self._pictured[finding] = tracked.result.frame.index
             recorder.summary.skipped += self._problems
             recorder.summary.min_confidence = self.min_confidence
         return list_findings(recorder.summary)
+
+    def _take_for_video(self, time_s: float, is_late: bool) -> bool:
+        if self._warning or (is_late and time_s - self._drawn_s < _LONGEST_GAP_S):
+            return False
+        self._drawn_s = time_s
+        if not has_room(self.review.folder):
+            reason = f"the disk is nearly full, so the video ends at {clock(time_s, False)}"
+            self._problems.append(InputError(self.review.record.name, reason))
+            self._warning = "The disk is nearly full. Findings are still recorded, but the video is not."
+        return True

@@ -58,6 +58,5 @@ class Feed:
                     self.state, self.problem = "flowing", None
                     self._changed.notify_all()
         except InputError as error:
-            self.problem = InputError(
-                error.source, error.reason
-            )  # Without the frames that its traceback holds.
+            # A copy, without the frames that its traceback holds.
+            self.problem = InputError(error.source, error.reason)

@@ -1,8 +1,8 @@
 """The output folder: every examination and upload, and the queue that analyses uploads one at a time."""
 
 import logging
-import shutil
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property, lru_cache
 from itertools import count
@@ -64,9 +64,9 @@ class Library:
         review.cancel.set()
         if (job := self._jobs.pop(review, None)) and not job.cancel():
             wait([job])
-        (review.folder / RECORD_FILE).unlink(missing_ok=True)
+        with suppress(FileNotFoundError):  # It may have been removed by hand.
+            review.remove()
         self.reviews.pop(review.id, None)
-        shutil.rmtree(review.folder)
 
     def close(self) -> None:
         for review in self._jobs:
@@ -102,4 +102,6 @@ def _reopen(path: Path) -> Review | None:
         return None
     if review.record.state in ("uploading", "queued", "analysing", "recording"):
         review.interrupt()
+    with suppress(OSError):
+        review.remove_leftovers()
     return review

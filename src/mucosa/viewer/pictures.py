@@ -20,7 +20,7 @@ from mucosa.media.drawing import draw_mask
 from mucosa.media.field_of_view import find_view
 from mucosa.media.sources import read_frames
 from mucosa.media.stills import encode_jpeg, read_image, read_mask, shrink
-from mucosa.polyps.tracker import Tracked
+from mucosa.polyps.tracked import Tracked
 from mucosa.runtime.segmenter import Segmenter
 from mucosa.viewer.contents import Contents, Item, Track
 from mucosa.viewer.review import Review

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
@@ -16,8 +17,14 @@ from mucosa.viewer.contents import Contents, Decision
 
 RECORD_FILE = "review.json"
 CONTENTS_FILE = "contents.json"
+_SPARE_DISK_BYTES = 256 * 2**20
 Task = Literal["examination", "segment", "score"]
 State = Literal["uploading", "queued", "analysing", "recording", "done", "failed", "interrupted"]
+
+
+def has_room(folder: Path, more_bytes: int = 0) -> bool:
+    """Uploads and live video stop short of filling the disk, so that results and decisions still fit."""
+    return more_bytes + _SPARE_DISK_BYTES <= shutil.disk_usage(folder).free
 
 
 class Conflict(MucosaError):
@@ -84,6 +91,18 @@ class Review:
     def interrupt(self) -> None:
         self._stop("interrupted", "The server stopped before this was finished.")
 
+    def remove(self) -> None:
+        """The record goes last, so that whatever is left after a failure or a kill is still listed."""
+        self._stop("failed", "This was only partly deleted. Delete it again.", is_uploaded=False)
+        for entry in sorted(self.folder.iterdir(), key=lambda entry: entry.name == RECORD_FILE):
+            _remove(entry)
+        self.folder.rmdir()
+
+    def remove_leftovers(self) -> None:
+        """Downloads and snapshots that a killed server left half written."""
+        for entry in [*self.folder.glob(".partial-*"), *self.folder.glob("snapshots/.partial-*")]:
+            _remove(entry)
+
     def to_json(self) -> dict[str, Any]:
         record = self.record
         return {
@@ -101,13 +120,21 @@ class Review:
         write_json(self.folder / RECORD_FILE, record.model_dump() | {"created": record.created.isoformat()})
         self.record = record
 
-    def _stop(self, state: State, error: str) -> None:
+    def _stop(self, state: State, error: str, **others: Any) -> None:
+        changes = {"state": state, "error": error, **others}
         try:
-            self.update(state=state, error=error)
+            self.update(**changes)
         except OSError:  # A full disk must not keep the page from hearing of it.
-            self.record = self.record.model_copy(update={"state": state, "error": error})
+            self.record = self.record.model_copy(update=changes)
 
     def _explain(self, error: Exception) -> str:
         """The user knows the files by their own names, not by where we keep them."""
         text = getattr(error, "strerror", None) or str(error)
         return text.replace(f"{self.upload}{os.sep}", "").replace(str(self.upload), self.record.name)
+
+
+def _remove(entry: Path) -> None:
+    if entry.is_dir() and not entry.is_symlink():
+        shutil.rmtree(entry)
+    else:
+        entry.unlink()

@@ -1,12 +1,15 @@
 """The live view: from the feed, through the model and the tracker, to the screen and the recording."""
 
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
 from threading import Lock, RLock, Thread
 from typing import Any
 
+from mucosa.core.errors import InputError
 from mucosa.media.field_of_view import ViewTracker
 from mucosa.media.live import Captured, LiveSource, Playback
-from mucosa.polyps.tracker import Tracked, Tracker
+from mucosa.polyps.tracked import Tracked
+from mucosa.polyps.tracker import Tracker
 from mucosa.runtime.segmenter import Segmenter
 from mucosa.viewer.examination import Examination
 from mucosa.viewer.feed import Feed
@@ -37,17 +40,26 @@ class Room:
         self._level = USUAL_LEVEL
         self._freezes = 0
         self._feed: Feed | None = None
+        self._problem: InputError | None = None
         self._thread: Thread | None = None
         self._tracker = Tracker()
         self._origin: Captured | None = None
         self._controls = RLock()
         self._frame_lock = Lock()
 
-    def open(self, has_watcher: bool) -> None:
+    def open(self) -> None:
         """Begin the first examination. A file waits for a page, so that its start is not missed."""
+        if self.source and not isinstance(self.source, Playback):
+            self.begin()
+
+    def welcome(self) -> None:
+        """A page has connected."""
         with self._controls:
-            if self.source and not self._feed and (has_watcher or not isinstance(self.source, Playback)):
-                self.begin()
+            try:
+                if isinstance(self.source, Playback) and not self._feed:
+                    self.begin()
+            except OSError as error:
+                self._problem = InputError("The output folder", error.strerror or str(error))
 
     def begin(self) -> None:
         with self._controls:
@@ -103,7 +115,7 @@ class Room:
             return examination.snapshot(self._on_screen())
 
     def status(self) -> dict[str, Any]:
-        problem = self._feed and self._feed.problem
+        problem = self._feed.problem if self._feed else self._problem
         return {
             "source": self.source and self.source.name,
             "state": self._state(),
@@ -132,15 +144,16 @@ class Room:
     def _watch(self, feed: Feed) -> None:
         views = ViewTracker()
         try:
-            while captured := feed.take():
-                self._show(captured, feed, views)
+            with ThreadPoolExecutor(1, "mucosa-picture") as beside:
+                while captured := feed.take():
+                    self._show(captured, feed, views, beside)
         finally:
             feed.stop()
             with self._controls:
                 if self._running() and feed is self._feed:
                     self.end()
 
-    def _show(self, captured: Captured, feed: Feed, views: ViewTracker) -> None:
+    def _show(self, captured: Captured, feed: Feed, views: ViewTracker, beside: Executor) -> None:
         with self._frame_lock:
             if feed is not self._feed:
                 return  # The last frame of a file that has been started again.
@@ -148,7 +161,9 @@ class Room:
             if not isinstance(self.source, Playback):
                 first = self._origin = self._origin or captured
                 frame = replace(frame, index=frame.index - first.frame.index, time_s=captured.at - first.at)
-            tracked = self._tracker.update(self._segmenter.segment(frame, views.update(frame.rgb)))
-            self.screen.show(tracked, captured.at)
+            view = views.update(frame)
+            picture = beside.submit(self.screen.prepare, frame, view)
+            tracked = self._tracker.update(self._segmenter.segment(frame, view))
+            self.screen.show(tracked, captured.at, picture.result())
             if examination := self._running():
                 examination.add(tracked, self.screen.is_late)

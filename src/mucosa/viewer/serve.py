@@ -86,7 +86,7 @@ def serve(
         closing.enter_context(
             _serving(build_app(room, library, token, round(max_upload_gb * 10**9)), listener)
         )
-        room.open(has_watcher=False)
+        room.open()
         ready(served)
         if browser:
             Thread(target=webbrowser.open, args=(served.url,), daemon=True).start()
@@ -123,6 +123,8 @@ def _url(listener: socket.socket, token: str | None) -> str:
 def _serving(app: ASGIApp, listener: socket.socket) -> Iterator[None]:
     config = uvicorn.Config(
         app,
+        # Windows' own loop logs a traceback for each request for video that the browser drops.
+        loop="asyncio:SelectorEventLoop",
         lifespan="off",
         log_config=None,
         access_log=False,  # It would hold the token and the names of patients' files.

@@ -1,12 +1,12 @@
 """Files from the browser, streamed to disk under a limit."""
 
 import os
-import shutil
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Annotated
 
 from anyio import to_thread
@@ -14,12 +14,14 @@ from fastapi import HTTPException
 from pydantic import Field, NonNegativeInt, TypeAdapter, ValidationError
 
 from mucosa.core.files import atomic_path
+from mucosa.viewer.review import has_room
 
 MAX_FILES = 200_000
 MAX_DEPTH = 32
 MAX_BATCH_FILES = 100
 MAX_BATCH_BYTES = 16 * 2**20
-_SPARE_DISK_BYTES = 256 * 2**20
+_NOT_ON_WINDOWS = re.compile(r":|^(con|conin\$|conout\$|prn|aux|nul|com\w|lpt\w) *(\.|$)", re.IGNORECASE)
+"""Names of drives, streams and devices."""
 _LISTING: TypeAdapter[list[tuple[str, int]]] = TypeAdapter(
     Annotated[list[tuple[str, NonNegativeInt]], Field(max_length=MAX_BATCH_FILES)]
 )
@@ -35,7 +37,7 @@ def path_inside(folder: Path, name: str) -> Path:
 
 
 def _is_plain_name(part: str) -> bool:
-    if os.name == "nt" and (":" in part or PureWindowsPath(part).is_reserved()):
+    if os.name == "nt" and _NOT_ON_WINDOWS.search(part):
         return False
     return bool(part.strip(". ")) and "\\" not in part and "\0" not in part
 
@@ -78,7 +80,7 @@ class Upload:
     def check_room(self, more_bytes: int) -> None:
         if self.received_bytes + more_bytes > self.limit_bytes:
             raise HTTPException(413, f"A review holds at most {self.limit_bytes / 10**9:g} GB of uploads.")
-        if more_bytes + _SPARE_DISK_BYTES > shutil.disk_usage(self.folder).free:
+        if not has_room(self.folder, more_bytes):
             raise HTTPException(507, "The disk that holds the output folder is too full for this upload.")
 
     def _count(self, more_bytes: int) -> int:

@@ -8,11 +8,15 @@ from time import perf_counter
 
 from fastapi import WebSocket, WebSocketDisconnect
 
+from mucosa.core.frame import Size
 from mucosa.viewer.room import Room
 from mucosa.viewer.screen import Message
 
+_GONE = (WebSocketDisconnect, RuntimeError)
+"""Starlette raises the first at the send that finds the page gone, and the second at any later one."""
 _STATUS_EVERY_S = 0.2
-_SLACK_S = 0.012
+_SLACK_S = 0.03
+"""A key frame or a polyp makes one frame slower by less than this."""
 _FORGETTING_S = 2e-5
 """Added to the shortest delay with each frame, so that a lasting change becomes the new normal."""
 
@@ -21,7 +25,7 @@ class Watcher:
     """A page gets a frame only once it has drawn the last, so a slow page skips frames and never lags."""
 
     def __init__(self, socket: WebSocket, room: Room) -> None:
-        self.size: tuple[int, int] | None = None
+        self.size: Size | None = None
         self._socket, self._room = socket, room
         self._loop = asyncio.get_running_loop()
         self._changed = asyncio.Event()
@@ -37,7 +41,7 @@ class Watcher:
         self._room.screen.watchers.add(self)
         tasks = [asyncio.create_task(work()) for work in (self._send_frames, self._send_status)]
         try:
-            await asyncio.to_thread(self._room.open, has_watcher=True)
+            await asyncio.to_thread(self._room.welcome)
             while (request := await self._socket.receive())["type"] != "websocket.disconnect":
                 self._hear(request.get("text") or "")
         finally:
@@ -59,7 +63,7 @@ class Watcher:
 
     async def _send_frames(self) -> None:
         screen = self._room.screen
-        with suppress(WebSocketDisconnect):
+        with suppress(*_GONE):
             while await self._changed.wait():
                 self._changed.clear()
                 message = screen.message
@@ -68,7 +72,7 @@ class Watcher:
                     await self._socket.send_bytes(message.data)
 
     async def _send_status(self) -> None:
-        with suppress(WebSocketDisconnect):
+        with suppress(*_GONE):
             while True:
                 await self._socket.send_json(self._room.status())
                 await asyncio.sleep(_STATUS_EVERY_S)

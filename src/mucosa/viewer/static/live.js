@@ -63,8 +63,9 @@ function showMeters() {
 }
 
 function onFrame(header, image) {
-  screen.draw(header, image);
-  root.classList.toggle("found", header.outlines.length > 0);
+  const isOutlined = isPressed($("#outline")) && header.outlines.length > 0;
+  screen.draw(header, image, isOutlined);
+  root.classList.toggle("found", isOutlined);
   const numbers = header.outlines.map(({ finding }) => finding);
   if (numbers.some((number) => !announced.has(number))) sound.play("finding");
   for (const number of numbers) announced.add(number);
@@ -73,6 +74,7 @@ function onFrame(header, image) {
 
 function onStatus(next) {
   const { examination } = next;
+  if (!isOffline && JSON.stringify(next) === JSON.stringify(status)) return;
   if (examination?.id !== status?.examination?.id) {
     list.replaceChildren();
     announced = new Set();
@@ -84,7 +86,8 @@ function onStatus(next) {
   setText($("#sensitivity-level"), `${next.sensitivity} of 9`);
   setText($("#elapsed"), examination ? clock(examination.elapsed_s) : "–");
   setText($("#recording"), isRunning ? (examination.problem ? "cannot record" : "recording") : "not recording");
-  if (examination?.problem && isRunning) toast(examination.problem, true);
+  const warning = isRunning && (examination.problem ?? examination.warning);
+  if (warning) toast(warning, true);
   $("#recording").classList.toggle("on", isRunning && !examination.problem);
   showFrozen();
   $("#end").hidden = !isRunning;
@@ -147,7 +150,10 @@ function endOnSecondPress() {
 $("#sensitivity").onchange = () => api("PUT", "live/sensitivity", { level: $("#sensitivity").valueAsNumber });
 $("#freeze").onclick = async () => onStatus(await api("PUT", "live/freeze", { frozen: !status?.frozen }));
 $("#snapshot").onclick = async () => toast(`Snapshot ${(await api("POST", "live/snapshots")).number} saved.`);
-$("#outline").onclick = () => root.classList.toggle("plain", !toggle($("#outline")));
+$("#outline").onclick = () => {
+  toggle($("#outline"));
+  showFrozen();
+};
 $("#sound").onclick = () => sound.enable(toggle($("#sound")));
 $("#begin").onclick = () => api("POST", "live/examination");
 $("#end").onclick = async () => toast(`Saved in ${(await api("POST", "live/examination/end")).id}.`);

@@ -4,9 +4,8 @@ import { $ } from "./page.js";
 import { ageMs } from "./stream.js";
 
 const WINDOW_MS = 2000;
-const canvas = $("#live-canvas");
-const context = canvas.getContext("bitmaprenderer", { alpha: false });
-const outlines = $("#outlines");
+const canvas = $("#live-picture");
+const context = canvas.getContext("2d", { alpha: false });
 let newest = null;
 let isPaintDue = false;
 let painted = [];
@@ -18,9 +17,8 @@ export const wantedSize = () => room.join("x");
 /** Pixel for pixel where the size is right, which spares the browser any scaling. */
 function fit() {
   const scale = Math.min(room[0] / canvas.width, room[1] / canvas.height);
-  const width = Math.abs(scale - 1) < 0.003 ? canvas.width : canvas.width * scale;
-  $("#live-picture").style.setProperty("--width", `${width / devicePixelRatio}px`);
-  $("#live-picture").style.setProperty("--aspect", canvas.width / canvas.height);
+  const width = Math.abs(scale - 1) < 0.005 ? canvas.width : canvas.width * scale;
+  canvas.style.setProperty("--width", `${width / devicePixelRatio}px`);
 }
 
 new ResizeObserver(([{ contentRect }]) => {
@@ -28,25 +26,26 @@ new ResizeObserver(([{ contentRect }]) => {
   fit();
 }).observe($("#live .stage"));
 
-export function draw(header, image) {
-  const { width, height } = header;
+/** The outlines go on the picture's own canvas: a layer above it would cost as much again to paint. */
+export function draw(header, image, isOutlined) {
+  const { width, height, outlines } = header;
   if (canvas.width !== width || canvas.height !== height) {
     Object.assign(canvas, { width, height });
-    outlines.setAttribute("viewBox", `0 0 ${width} ${height}`);
     fit();
   }
-  context.transferFromImageBitmap(image);
-  outlines.replaceChildren(...header.outlines.map(polygon));
+  context.globalCompositeOperation = "copy";
+  context.drawImage(image, 0, 0);
+  image.close();
+  if (isOutlined) outlines.forEach(drawOutline);
   newest = { ...header, drawnAt: performance.now() };
   if (!isPaintDue) requestAnimationFrame(notePaint);
   isPaintDue = true;
 }
 
-function polygon({ points, colour }) {
-  const element = document.createElementNS(outlines.namespaceURI, "polygon");
-  element.setAttribute("points", points.join(" "));
-  element.setAttribute("stroke", colour);
-  return element;
+function drawOutline({ points, colour }) {
+  const lineWidth = Math.max(2, canvas.height / 250);
+  Object.assign(context, { globalCompositeOperation: "source-over", lineJoin: "round", lineWidth, strokeStyle: colour });
+  context.stroke(new Path2D(`M${points.join(" ")}Z`));
 }
 
 /** Runs as the browser paints, so a frame that was replaced before that is not counted. */

@@ -30,8 +30,19 @@ async function compareClocks() {
 async function decodeFrame(buffer) {
   const length = new DataView(buffer).getUint32(0);
   const header = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
-  const jpeg = new Blob([new Uint8Array(buffer, 4 + length)], { type: "image/jpeg" });
-  return [header, await createImageBitmap(jpeg, { colorSpaceConversion: "none" })];
+  return [header, await decodeJpeg(new Uint8Array(buffer, 4 + length))];
+}
+
+/** `ImageDecoder` takes less work, but Safari lacks it, as does any page from another machine without HTTPS. */
+async function decodeJpeg(data) {
+  const options = { type: "image/jpeg", colorSpaceConversion: "none" };
+  if (!window.ImageDecoder) return createImageBitmap(new Blob([data], options), options);
+  const decoder = new ImageDecoder({ data, ...options });
+  try {
+    return (await decoder.decode()).image;
+  } finally {
+    decoder.close();
+  }
 }
 
 function connectOnce(signal, { onFrame, onStatus, wantedSize }) {
