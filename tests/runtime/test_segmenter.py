@@ -1,5 +1,5 @@
 import json
-from itertools import islice, repeat
+from itertools import count, islice, repeat
 
 import numpy as np
 import pytest
@@ -54,6 +54,14 @@ def test_a_stream_is_lazy(model):
     assert len(list(islice(model.stream(repeat(monitor()[0])), 3))) == 3
 
 
+def test_many_threads_do_not_mean_many_frames_in_memory(model):
+    read = count()
+    results = mucosa.load(model.folder, threads=64).stream(np.zeros((9, 9, 3), np.uint8) for _ in read)
+    next(results)
+    results.close()
+    assert next(read) <= 16
+
+
 def test_a_higher_minimum_confidence_drops_faint_regions_from_the_mask(model):
     rgb, _, truth = monitor([(400, 150, 50)])
     rgb[250:290, 480:520] = (218, 141, 120)
@@ -61,6 +69,14 @@ def test_a_higher_minimum_confidence_drops_faint_regions_from_the_mask(model):
     strict = model.with_confidence((sure.confidence + faint.confidence) / 2).segment(rgb)
     assert len(strict.regions) == 1 and dice(strict.mask, truth) > 0.97
     assert model.decision.min_confidence == 0
+
+
+def test_a_second_look_finds_the_same_lesion_in_the_same_place(model):
+    rgb, _, truth = monitor([(400, 150, 30)])
+    model.decision = model.decision.model_copy(update={"second_look": True})
+    result = model.segment(rgb)
+    assert result.logits.shape == (2, 256, 256)
+    assert dice(result.mask, truth) > 0.97
 
 
 def test_each_lesion_gets_its_own_type(tmp_path):

@@ -21,7 +21,7 @@ def command(
         float | None,
         typer.Option(min=0, max=1, help="Lower finds more, with more false alarms.  [default: the model's]"),
     ] = None,
-    overlay: Annotated[bool, typer.Option(help="Write overlays. A video is much faster without.")] = True,
+    overlay: Annotated[bool, typer.Option(help="Write overlays. A video is quicker without.")] = True,
     keep_border: Annotated[
         bool, typer.Option("--keep-border", help="Keep what lies outside the field of view, names included.")
     ] = False,

@@ -44,3 +44,9 @@ def resize(picture: Pixels, size: Size, smooth: bool = False) -> Pixels:
         # Sampling to twice the size and halving is close to a true area mean, at a tenth of its cost.
         picture = resize(picture, (2 * size[0], 2 * size[1]))
     return cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
+
+
+def size_within(width: int, height: int, longest_side: int) -> Size:
+    """Scaled down, never up, in proportion."""
+    scale = min(1.0, longest_side / max(width, height))
+    return max(1, round(width * scale)), max(1, round(height * scale))

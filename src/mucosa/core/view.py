@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -70,3 +70,11 @@ class FieldOfView:
     def blank_outside(self, rgb: Pixels) -> Pixels:
         """A copy that is black outside the view, where names and dates are burned in."""
         return cv2.copyTo(rgb, self.mask)
+
+
+def evenly_along(outline: NDArray[Any], count: int) -> NDArray[np.float64]:
+    """`count` points at even steps along a closed line."""
+    closed = np.concatenate([outline, outline[:1]])
+    distance = np.concatenate([[0], np.hypot(*np.diff(closed, axis=0).T).cumsum()])
+    steps = np.arange(count) * (distance[-1] / count)
+    return np.stack([np.interp(steps, distance, axis) for axis in closed.T], axis=1)

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mucosa.core.frame import Pixels
+from mucosa.core.frame import Pixels, size_within
 from mucosa.core.labels import Colour, LabelSet
 from mucosa.core.segmentation import Segmentation
-from mucosa.media.stills import encode_jpeg, shrink
+from mucosa.media.stills import encode_jpeg
 
 Outline = tuple[str, NDArray[Any]]
 """A label, and N x 2 points (x, y) around a lesion."""
@@ -37,12 +37,12 @@ def overlay(
 def thumbnail(result: Segmentation, outlines: Iterable[Outline] | None = None) -> bytes:
     """A small JPEG of the view alone. Outlines are drawn after shrinking, so that they stay bold."""
     box = result.view.box
-    picture = shrink(result.frame.rgb[box.slices], _THUMBNAIL_SIDE).copy()
-    shape = (picture.shape[0], picture.shape[1])
+    width, height = size_within(box.width, box.height, _THUMBNAIL_SIDE)
+    picture, shape = result.frame.resized(box, (width, height), smooth=width < box.width), (height, width)
     if result.labels.is_capsule:
         picture = draw_mask(picture, result.class_map(shape), result.labels)
     for points, colour in coloured(result, outlines):
-        draw_outline(picture, (points - (box.x, box.y)) * shape[1] / box.width, colour)
+        draw_outline(picture, (points - (box.x, box.y)) * width / box.width, colour)
     return encode_jpeg(cv2.copyTo(picture, result.view.mask_of(box, shape)), quality=75)
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mucosa.core.frame import Frame, Pixels
+from mucosa.core.frame import Frame, Pixels, size_within
 from mucosa.core.view import Box, FieldOfView
 
 _GRID = 128
@@ -64,9 +64,7 @@ class ViewTracker:
 
 def _on_grid(frame: Frame) -> Pixels:
     height, width = frame.shape
-    scale = min(1.0, _GRID / max(height, width))
-    size = (max(1, round(width * scale)), max(1, round(height * scale)))
-    return frame.resized(Box(0, 0, width, height), size)
+    return frame.resized(Box(0, 0, width, height), size_within(width, height, _GRID))
 
 
 def lit_area(rgb: Pixels) -> Pixels:

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mucosa.core.frame import Pixels
-from mucosa.core.view import Box, FieldOfView
+from mucosa.core.view import Box, FieldOfView, evenly_along
 
 _SPOKES = 96
 _MARGIN = 0.035
@@ -20,7 +20,7 @@ class Rim:
     def __init__(self, view: FieldOfView) -> None:
         self.view = view
         self._centre = (view.outline.min(axis=0) + view.outline.max(axis=0)) / 2
-        self._spokes = _evenly_along(view.outline) - self._centre
+        self._spokes = evenly_along(view.outline, _SPOKES) - self._centre
         self._size = np.array(view.shape[::-1])
         inner, outer = self._at(np.array([1 - _MARGIN, 1 + _MARGIN]))
         bordered = ((outer >= 0) & (outer < self._size)).all(axis=1)
@@ -59,10 +59,3 @@ class Rim:
     def _brightness(self, rgb: Pixels, points: NDArray[np.float64]) -> NDArray[np.int16]:
         pixels = np.clip(points, 0, self._size - 1).astype(np.intp)
         return rgb[pixels[..., 1], pixels[..., 0]].max(axis=-1).astype(np.int16)
-
-
-def _evenly_along(outline: NDArray[np.float32]) -> NDArray[np.float64]:
-    closed = np.vstack([outline, outline[:1]])
-    distance = np.concatenate([[0], np.hypot(*np.diff(closed, axis=0).T).cumsum()])
-    steps = np.linspace(0, distance[-1], _SPOKES, endpoint=False)
-    return np.stack([np.interp(steps, distance, closed[:, axis]) for axis in (0, 1)], axis=1)

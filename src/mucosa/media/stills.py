@@ -10,7 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from mucosa.core.errors import InputError
-from mucosa.core.frame import MAX_PIXELS, Pixels
+from mucosa.core.frame import MAX_PIXELS, Pixels, size_within
 from mucosa.core.labels import IGNORE, LabelSet
 
 IMAGE_SUFFIXES = frozenset(
@@ -59,11 +59,8 @@ def encode_jpeg(rgb: Pixels, quality: int = 90) -> bytes:
 def shrink(rgb: Pixels, longest_side: int) -> Pixels:
     """Scale a picture down, never up, keeping its proportions."""
     height, width = rgb.shape[:2]
-    scale = longest_side / max(height, width)
-    if scale >= 1:
-        return rgb
-    size = (max(1, round(width * scale)), max(1, round(height * scale)))
-    return cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
+    size = size_within(width, height, longest_side)
+    return rgb if size == (width, height) else cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
 
 
 def write_mask(path: Path, mask: Pixels, labels: LabelSet) -> None:

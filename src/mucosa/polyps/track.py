@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mucosa.core.segmentation import Region
+from mucosa.core.view import evenly_along
 from mucosa.polyps.finding import Finding
 
 Points = NDArray[np.float32]
@@ -82,13 +83,7 @@ class Track:
 
 
 def _resampled(outline: NDArray[np.int32]) -> Points:
-    """Points at even steps along the outline."""
-    closed = np.concatenate([outline, outline[:1]])
-    along = np.concatenate([[0], np.hypot(*np.diff(closed, axis=0).T).cumsum()])
-    steps = np.linspace(0, along[-1], _POINTS, endpoint=False)
-    return _blur(0.8) @ np.stack(
-        [np.interp(steps, along, axis) for axis in closed.T], axis=1, dtype=np.float32
-    )
+    return _blur(0.8) @ evenly_along(outline, _POINTS).astype(np.float32)
 
 
 def _steadied(new: Points, old: Points, memory: float) -> Points:

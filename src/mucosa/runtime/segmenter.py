@@ -27,6 +27,9 @@ from mucosa.runtime.store import find_model, read_card
 
 Picture = Pixels | Image.Image | Frame | PathLike
 
+_MOST_AT_ONCE = 8
+"""Each picture in hand holds its pixels and the network's working memory."""
+
 
 def load(
     model: "PathLike | Segmenter" = "polyp",
@@ -51,6 +54,7 @@ class Segmenter:
         self.labels = self.card.label_set
         self.decision = self.card.decision
         self._threads = threads or default_threads()
+        self._at_once = min(self._threads, _MOST_AT_ONCE)
         self._engine = Engine(folder / ONNX_FILE, device, self._threads)
 
     def with_confidence(self, min_confidence: float) -> "Segmenter":
@@ -82,15 +86,16 @@ class Segmenter:
     def _side_by_side(
         self, pictures: Iterable[tuple[Picture, FieldOfView | None]]
     ) -> Generator[Segmentation, None, None]:
-        engine = self._one_thread_engine
-        return map_ahead(lambda item: self._segment(*item, engine), pictures, self._threads)
+        engine = self._shared_engine
+        return map_ahead(lambda item: self._segment(*item, engine), pictures, self._at_once)
 
     @cached_property
-    def _one_thread_engine(self) -> Engine:
+    def _shared_engine(self) -> Engine:
         """A picture a core is faster than every core on one picture, where latency does not matter."""
         if self._threads == 1 or self._engine.on_gpu:
             return self._engine
-        return Engine(self.folder / ONNX_FILE, "cpu", 1)
+        # Each caller computes too, so the engine needs threads of its own only for the cores left over.
+        return Engine(self.folder / ONNX_FILE, "cpu", 1 + self._threads - self._at_once)
 
     def _segment(self, picture: Picture, found: FieldOfView | None, engine: Engine) -> Segmentation:
         frame = _as_frame(picture)
