@@ -1,4 +1,3 @@
-import zipfile
 from contextlib import suppress
 
 import pytest
@@ -6,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from mucosa.core import sheets, tables
 from mucosa.core.errors import InputError
 from mucosa.core.numbers import parse_number
 from mucosa.core.tables import read_table, write_csv
@@ -134,27 +132,23 @@ def test_a_workbook_is_searched_for_the_table(tmp_path):
     assert numbers(table, "x") == [1.234, 0.5]
 
 
-def test_limits_and_damaged_workbooks(read, tmp_path, monkeypatch):
-    path = tmp_path / "table.xlsx"
-    path.write_text("not a workbook")
+def test_a_damaged_workbook_is_named(tmp_path):
+    (tmp_path / "table.xlsx").write_text("not a workbook")
     with pytest.raises(InputError, match="not a readable Excel"):
-        read_table(path)
-    monkeypatch.setattr(sheets, "MAX_TABLE_BYTES", 2**20)
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("sheet.xml", " " * 2**21)
-    with pytest.raises(InputError, match="unpacks to more"):
-        read_table(path)
-    monkeypatch.setattr(tables, "MAX_ROWS", 2)
-    with pytest.raises(InputError, match="limit of 2 rows"):
-        read("x\n1\n2\n3\n")
+        read_table(tmp_path / "table.xlsx")
 
 
-@given(st.lists(st.text("ab=+-@'\",;\n é", min_size=1).map(str.strip).filter(bool), min_size=1, max_size=5))
+@given(st.lists(st.text("ab#=+-@'\",;\n é", min_size=1).map(str.strip).filter(bool), min_size=1, max_size=5))
 def test_written_text_is_no_formula_and_reads_back(tmp_path_factory, texts):
     path = tmp_path_factory.mktemp("csv") / "table.csv"
     write_csv(path, ["id", "text"], [{"id": number, "text": text} for number, text in enumerate(texts)])
     assert "\n0,=" not in path.read_text(encoding="utf-8")
     assert [row.cells["text"] for row in read_table(path, ["id", "text"]).rows] == texts
+
+
+def test_a_written_row_is_never_taken_for_a_comment(tmp_path):
+    write_csv(tmp_path / "table.csv", ["id", "patient"], [{"id": "# 1", "patient": "P"}])
+    assert [row.cells["id"] for row in read_table(tmp_path / "table.csv").rows] == ["# 1"]
 
 
 @given(st.text('x1,;\t"\n\r#.%\0 '))

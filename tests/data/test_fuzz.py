@@ -110,7 +110,9 @@ def test_any_value_anywhere_in_json(tmp_path_factory, document, data):
 def test_any_bytes_anywhere(tmp_path_factory, name, data):
     content, source = bytearray(FILES[name]), tmp_path_factory.mktemp("fuzz") / "set"
     start = data.draw(st.integers(0, min(len(content), 700)))
-    noise = st.binary(max_size=4) | st.sampled_from([b"-", b"nan", b"1e999", b"\n", b" ", b"[", b"9" * 30])
+    noise = st.binary(max_size=4) | st.sampled_from(
+        [b"-", b"nan", b"1e999", b"\n", b" ", b"[", b"9" * 30, b"!!bool "]
+    )
     content[start : start + data.draw(st.integers(0, 4))] = data.draw(noise)
     source.mkdir()
     partner = "a_mask.png" if name == "labelmap.txt" else "a.txt" if name == "data.yaml" else name

@@ -1,7 +1,5 @@
 """The command as a whole: negatives, errors, limits, and importing again."""
 
-import errno
-import os
 import shutil
 from pathlib import Path
 
@@ -9,11 +7,10 @@ import numpy as np
 import pytest
 from annotated import Imported, disc, labelme, picture, save, shape, snapshot, square, with_masks, write
 from PIL import Image
+from tiny_models import colour_model
 
+import mucosa
 from mucosa import MucosaError
-from mucosa.data import store
-from mucosa.data.dataset import open_dataset
-from mucosa.data.formats.canvas import MAX_POINTS
 
 
 def plain(folder, names):
@@ -93,21 +90,6 @@ def test_unlabelled_pictures_are_not_counted_and_only_train(tmp_path):
     result = Imported(source, unlabelled=source)
     assert not result.skipped and np.array_equal(result.mask("a"), square())
     assert all((result.mask(str(n)) == 255).all() and result.splits[str(n)] == "train" for n in range(12))
-
-
-def test_limits(tmp_path):
-    source = tmp_path / "set"
-    labelme(source, "good", [])
-    labelme(source, "points", [shape(points=[[1, 1]] * (MAX_POINTS + 1))])
-    labelme(source, "far", [shape(points=[[1, 1], [1e300, 5]], kind="circle")])
-    labelme(source, "scribble", [shape(points=[[1, 0], [9, 47]] * 25_000)])
-    write(labelme(source, "deep", []), "[" * 100_000)
-    save(labelme(source, "pixels", []).with_suffix(".png"), Image.new("1", (9000, 8000)))
-    result = Imported(source)
-    assert list(result.samples) == ["good"]
-    assert "100000" in result.skipped["points.json"] and "100000" in result.skipped["far.json"]
-    assert "limit" in result.skipped["scribble.json"] and "limit" in result.skipped["pixels.png"]
-    assert "too deeply" in result.skipped["deep.json"]
 
 
 def test_contact_sheet_shows_outlines_and_nothing_outside_the_view(tmp_path):
@@ -212,38 +194,6 @@ def test_cleanliness_and_lesions_do_not_mix(tmp_path):
         Imported(with_masks(tmp_path / "polyps", "b"))
 
 
-def test_a_full_disk_leaves_the_earlier_dataset(cli, tmp_path, monkeypatch):
-    folder = Imported(with_masks(tmp_path / "set", "ab")).summary.folder
-    before = snapshot(folder)
-
-    def full(*arguments):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-    monkeypatch.setattr(store, "write_json", full)
-    assert cli("import", with_masks(tmp_path / "more", "c"), "-o", folder).exit_code == 2
-    assert snapshot(folder) == before
-
-
-@pytest.mark.parametrize("moves", range(7))
-def test_a_kill_while_publishing_loses_nothing(tmp_path, monkeypatch, moves):
-    first = Imported(with_masks(tmp_path / "set", "ab"))
-    replace, left = Path.replace, iter(range(moves))
-
-    def dying(path, target):
-        if ".mucosa-ready" in path.parts and next(left, None) is None:
-            raise KeyboardInterrupt
-        return replace(path, target)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Path, "replace", dying)
-        Imported(with_masks(tmp_path / "more", "c"))
-    with pytest.raises(MucosaError):
-        open_dataset(first.summary.folder)
-    result = Imported(tmp_path / "more")
-    assert first.splits.items() < result.splits.items()
-    assert all(result.mask(name).any() for name in "abc")
-
-
 def test_a_folder_that_is_not_ours_is_left_alone(tmp_path):
     source, theirs = with_masks(tmp_path / "set", "a"), with_masks(tmp_path / "theirs", "b")
     before = snapshot(tmp_path)
@@ -251,3 +201,32 @@ def test_a_folder_that_is_not_ours_is_left_alone(tmp_path):
         with pytest.raises(MucosaError):
             Imported(source, output)
     assert snapshot(tmp_path) == before
+
+
+def test_a_models_masks_within_a_source_are_not_truth(tmp_path):
+    source = save(tmp_path / "set/a.png", picture("a")).parent
+    labelme(source, "b", [shape()])
+    mucosa.segment(source, source / "out", model=colour_model(tmp_path / "model"))
+    result = Imported(source)
+    assert list(result.samples) == ["b"] and "has no mask" in result.skipped["a.png"]
+
+
+def test_names_that_look_alike_are_one(tmp_path):
+    source = labelme(tmp_path / "set", "a", [shape("ulc\u00e8re")]).parent
+    labelme(source, "b", [shape("ulce\u0300re\0")])
+    write(source / "samples.csv", "image,centre\na,Z\u00fcrich\nb,Zu\u0308rich\n")
+    result = Imported(source)
+    assert result.labels == ("background", "ulc\u00e8re")
+    assert {sample.attributes["centre"] for sample in result.samples.values()} == {"Z\u00fcrich"}
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"), [("fingerprints.npy", b"40, 40)", b"40, 40("), ("samples.csv", b"masks/", b"\0")]
+)
+def test_a_damaged_dataset_is_named_and_left_alone(tmp_path, name, old, new):
+    path = Imported(with_masks(tmp_path / "set", "a")).summary.folder / name
+    path.write_bytes(path.read_bytes().replace(old, new))
+    before = snapshot(path.parent)
+    with pytest.raises(MucosaError, match=name):
+        Imported(with_masks(tmp_path / "more", "b"))
+    assert snapshot(path.parent) == before

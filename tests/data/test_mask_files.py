@@ -131,6 +131,17 @@ def test_cvat_label_map_with_background_last(tmp_path):
     assert np.array_equal(result.mask("a"), np.array([0, 2, 1])[TWO])
 
 
+def test_a_stray_line_does_not_turn_a_label_map_into_a_list_of_names(tmp_path):
+    source = with_masks(tmp_path / "set", {"a": TWO})
+    write(source / "labelmap.txt", "My labels\nbackground:0,0,0::\nadenoma:1,1,1::\ncancer:2,2,2::\n")
+    assert "'My labels' is not of the form" in Imported(source).skipped["labelmap.txt"]
+
+
+def test_a_negative_value_is_no_class(tmp_path):
+    source = with_masks(tmp_path / "set", {"a": TWO.astype(np.int32), "b": -TWO.astype(np.int32)}, ".tif")
+    assert "-2 is no class index" in Imported(source).skipped["b.tif"]
+
+
 def test_each_folder_numbers_its_own_classes(tmp_path):
     write(with_masks(tmp_path / "set/one", {"a": TWO}) / "class_names.txt", "_background_\nadenoma\ncancer\n")
     write(with_masks(tmp_path / "set/two", {"b": TWO}) / "class_names.txt", "Cancer\nbackground\nAdenoma\n")

@@ -35,7 +35,7 @@ def run(job: Callable[[Progress], Result], describe: Callable[[Result], None], a
         with redirect_stdout(sys.stderr), _progress_bar() as progress:
             result = job(progress)
     except (MucosaError, OSError, MemoryError) as error:
-        fail(_explained(error), as_json)
+        fail(error, as_json)
     if as_json:
         print(json.dumps(result.to_json(), allow_nan=False))
     else:
@@ -60,7 +60,8 @@ def _explained(error: MucosaError | OSError | MemoryError) -> MucosaError:
     return InputError(error.filename, reason) if error.filename else MucosaError(reason)
 
 
-def fail(error: MucosaError, as_json: bool) -> NoReturn:
+def fail(error: MucosaError | OSError | MemoryError, as_json: bool) -> NoReturn:
+    error = _explained(error)
     print(f"Error: {error}", file=sys.stderr)
     if as_json:
         single = [error] if isinstance(error, InputError) else []

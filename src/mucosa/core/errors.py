@@ -20,6 +20,10 @@ class InputError(MucosaError):
     def __str__(self) -> str:
         return f"{self.source}: {self.reason}"
 
+    def detached(self) -> "InputError":
+        """A copy to keep: the traceback and the cause would hold on to whatever was being read."""
+        return InputError(self.source, self.reason)
+
     def to_json(self) -> dict[str, str]:
         return {"source": self.source, "reason": self.reason}
 

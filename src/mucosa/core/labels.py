@@ -1,6 +1,7 @@
 """The classes of a task."""
 
 from dataclasses import dataclass
+from unicodedata import normalize
 
 from mucosa.core.errors import MucosaError
 
@@ -17,8 +18,8 @@ _COLOURS: tuple[Colour, ...] = (
 
 
 def label_key(name: str) -> str:
-    """Spellings that differ only in case or spaces share a key."""
-    return "".join(name.split()).casefold()
+    """Spellings that differ only in case, spaces or how accents are stored share a key."""
+    return normalize("NFC", "".join(name.split())).casefold()
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from mucosa.core.errors import InputError
 from mucosa.core.files import read_bytes
 
 MAX_TABLE_BYTES = 256 * 2**20
+MAX_LINES = 2_000_000
 _SEPARATORS = ("\t", ";", ",")
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _END = "\0"
@@ -41,19 +42,21 @@ def readings(path: Path) -> list[Sheet]:
 
 
 def _text_sheets(path: Path, data: bytes) -> list[Sheet]:
+    if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
+        raise InputError(path, f"more than the limit of {MAX_LINES:,} lines")
     try:
-        text = data.decode("utf-8-sig")
+        stated = _SEPARATOR_LINE.match(data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(path, f"line {line} is not UTF-8 text; save the file as CSV UTF-8") from error
-    if stated := _SEPARATOR_LINE.match(text):
-        return [Sheet(_filled(_records(path, text[stated.end() :], stated[1])), stated[1])]
-    return [Sheet(_filled(_records(path, text, separator)), separator) for separator in _SEPARATORS]
+    if stated:
+        return [Sheet(_filled(islice(_records(path, data, stated[1]), 1, None)), stated[1])]
+    return [Sheet(_filled(_records(path, data, separator)), separator) for separator in _SEPARATORS]
 
 
-def _records(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _records(path: Path, data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
     # Strict parsing would refuse padding after a quote. An unclosed quote swallows the end marker instead.
-    lines = chain(io.StringIO(text + "\n", newline=""), [_END])
+    lines = chain(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline=""), ["\n", _END])
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     number = 1
     try:

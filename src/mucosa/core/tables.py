@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +14,13 @@ from mucosa.core.errors import InputError
 from mucosa.core.files import atomic_path
 from mucosa.core.numbers import decimal_marks, parse_number
 from mucosa.core.sheets import Line
-from mucosa.core.table_header import column_name, find_header
+from mucosa.core.table_header import Found, column_name, find_header
 
-MAX_ROWS = 2_000_000
 MAX_COLUMNS = 1000
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+MAX_CELLS = 20_000_000
+_TOO_MANY_CELLS = f"more than the limit of {MAX_CELLS:,} cells"
+_COMMENT = "# "
+_NOT_PLAIN = ("=", "+", "-", "@", "\t", "\r", _COMMENT)
 _UNNAMED = re.compile(r"column \d+")
 
 
@@ -78,28 +79,36 @@ def read_table(path: Path, required: Collection[str] = ()) -> Table:
     Commas, semicolons or tabs part the cells. Titles above the header, empty rows, empty columns without a
     heading, `# ` comments and repeats of the header are passed over.
     """
-    header, body, separator = find_header(path, required)
-    names = _names(path, header)
-    rows: list[Row] = []
-    for line in body:
-        if line.cells[0].startswith("# ") or line.cells == header.cells:
+    found = find_header(path, required)
+    names = _names(path, found.header)
+    lines = list(_data_lines(path, found, len(names)))
+    filled = {index for line in lines for index, cell in enumerate(line.cells) if cell}
+    kept = {name: i for i, name in enumerate(names) if i in filled or not _UNNAMED.fullmatch(name)}
+    if len(lines) * len(kept) > MAX_CELLS:
+        raise InputError(path, _TOO_MANY_CELLS)
+    rows = [Row(line.number, {name: _cell(line, index) for name, index in kept.items()}) for line in lines]
+    return Table(path, list(kept), rows, found.separator)
+
+
+def _data_lines(path: Path, found: Found, width: int) -> Iterator[Line]:
+    cells = 0
+    for line in found.body:
+        if line.cells[0].startswith(_COMMENT) or line.cells == found.header.cells:
             continue
-        if len(rows) == MAX_ROWS:
-            raise InputError(path, f"more than the limit of {MAX_ROWS:,} rows")
-        if separator and any(line.cells[len(names) :]):
+        if found.separator and any(line.cells[width:]):
             raise InputError(
                 path,
-                f"line {line.number} has {len(line.cells)} cells but the header has {len(names)}; "
-                f"put quotation marks around any cell that holds {separator!r}",
+                f"line {line.number} has {len(line.cells)} cells but the header has {width}; "
+                f"put quotation marks around any cell that holds {found.separator!r}",
             )
-        cells = chain(map(_unguarded, line.cells), [""] * len(names))
-        rows.append(Row(line.number, dict(zip(names, cells, strict=False))))
-    for name in [name for name in names if _UNNAMED.fullmatch(name)]:
-        if not any(row.cells[name] for row in rows):
-            names.remove(name)
-            for row in rows:
-                del row.cells[name]
-    return Table(path, names, rows, separator)
+        del line.cells[width:]
+        if (cells := cells + len(line.cells)) > MAX_CELLS:
+            raise InputError(path, _TOO_MANY_CELLS)
+        yield line
+
+
+def _cell(line: Line, index: int) -> str:
+    return _unguarded(line.cells[index]) if index < len(line.cells) else ""
 
 
 def _names(path: Path, header: Line) -> list[str]:
@@ -134,9 +143,9 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, An
 
 
 def _guarded(value: Any) -> Any:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip("'").startswith(_FORMULA_STARTS) else value
+    """A leading apostrophe keeps text from being run as a formula or passed over as a comment."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip("'").startswith(_NOT_PLAIN) else value
 
 
 def _unguarded(text: str) -> str:
-    return text[1:] if text.startswith("'") and text.lstrip("'").startswith(_FORMULA_STARTS) else text
+    return text[1:] if text.startswith("'") and text.lstrip("'").startswith(_NOT_PLAIN) else text

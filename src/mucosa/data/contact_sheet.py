@@ -13,7 +13,7 @@ from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE, LabelSet
 from mucosa.data.dataset import read_picture_of
-from mucosa.data.formats.tree import grouped
+from mucosa.data.lists import grouped
 from mucosa.data.record import Record
 from mucosa.media.drawing import draw_mask
 from mucosa.media.field_of_view import find_view

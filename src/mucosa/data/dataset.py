@@ -82,6 +82,8 @@ def open_dataset(path: PathLike) -> Dataset:
 def _sample(folder: Path, cells: dict[str, str]) -> Sample:
     if cells["split"].lower() not in SPLITS:
         raise ValueError(f"split is {cells['split']!r}, not train, val or test")
+    if "\0" in cells["id"] + cells["image"] + cells["mask"]:
+        raise ValueError("the row is damaged (it holds a NUL)")
     boxes = [[int(number) for number in box.split()] for box in cells.get("boxes", "").split("|") if box]
     return Sample(
         id=cells["id"],

@@ -6,11 +6,13 @@ compared in detail, sliding one over the other to allow for the endoscope's move
 
 from collections.abc import Iterator
 from hashlib import blake2b
+from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels
 from mucosa.media.field_of_view import find_view
 
@@ -35,6 +37,21 @@ def fingerprint(rgb: Pixels) -> Pixels:
     # Only the middle: borders and text are alike in all frames of one device.
     middle = rgb[y + height // 10 : y + height - height // 10, x + width // 10 : x + width - width // 10]
     return cv2.resize(cv2.cvtColor(middle, cv2.COLOR_RGB2GRAY), (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+
+
+def write_fingerprints(path: Path, fingerprints: list[Pixels]) -> None:
+    """As `np.save` would, which needs a copy of them all and does not say that a disk is full."""
+    header = {"descr": "|u1", "fortran_order": False, "shape": (len(fingerprints), SIDE, SIDE)}
+    with path.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        file.writelines(each.tobytes() for each in fingerprints)
+
+
+def read_fingerprints(path: Path) -> Pixels:
+    try:
+        return np.load(path, allow_pickle=False).reshape(-1, SIDE, SIDE)
+    except Exception as error:  # NumPy passes on whatever parsing the header raises.
+        raise InputError(path, f"cannot be read ({error}); import into a new folder") from error
 
 
 def likeness(first: Pixels, second: Pixels) -> float:

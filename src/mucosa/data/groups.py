@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from mucosa.data.duplicates import SAME, near_duplicates
-from mucosa.data.formats.tree import grouped
+from mucosa.data.lists import grouped
 from mucosa.data.patients import patient_key
 from mucosa.data.record import Record
 

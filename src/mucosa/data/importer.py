@@ -11,13 +11,15 @@ from mucosa.core.progress import Progress
 from mucosa.data import contact_sheet, store
 from mucosa.data.formats.item import Item
 from mucosa.data.groups import form_groups, people
-from mucosa.data.identity import assign_ids, merge
+from mucosa.data.identity import merge
+from mucosa.data.ids import assign_ids
+from mucosa.data.lists import examples
 from mucosa.data.naming import Namer, Naming
 from mucosa.data.patients import PatientRule, name_patients
 from mucosa.data.reading import Source, open_source, read_record, source_names
 from mucosa.data.record import Record
 from mucosa.data.splits import Shares, assign_splits, is_overruled, keep_patients_in_place
-from mucosa.data.summary import ImportSummary, examples, summarize
+from mucosa.data.summary import ImportSummary, summarize
 
 _NO_ANNOTATION = "has no mask or annotation; if it shows no lesion, put it in a folder of negatives"
 
@@ -89,13 +91,12 @@ class Importer:
             try:
                 return read_record(*job, self.patients, scratch)
             except InputError as problem:
-                return InputError(
-                    problem.source, problem.reason
-                )  # Its traceback would hold on to the picture.
+                return problem.detached()
 
         jobs = _one_for_each_picture(sources)
         bare = dict.fromkeys(path for source in sources for path in source.found.bare if path not in jobs)
-        self._skipped += [InputError(path, _NO_ANNOTATION) for path in bare]
+        # First, so that the one broken file that left thousands bare is not scrolled off the screen.
+        self._skipped[:0] = [InputError(path, _NO_ANNOTATION) for path in bare]
         records = []
         for done, result in enumerate(map_ahead(read, jobs.values()), 1):
             if isinstance(result, Record):

@@ -1,5 +1,6 @@
 """From the names, values and colours in annotation files to one set of classes."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from unicodedata import normalize
@@ -7,10 +8,12 @@ from unicodedata import normalize
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.labels import CAPSULE, CAPSULE_TWO_CLASS, IGNORE, POLYP, LabelSet, label_key
 from mucosa.data.formats.item import Ink, Legend
-from mucosa.data.formats.tree import grouped
+from mucosa.data.lists import grouped
 from mucosa.data.mask_values import BACKGROUND, MaskValues, is_background, is_ignored, is_leftover
 from mucosa.data.record import Record
 from mucosa.media.sources import natural_key
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Naming:
     colours: Legend = field(default_factory=Legend)
 
     def renamed(self, name: str) -> str:
-        name = normalize("NFC", name)
+        name = _CONTROL.sub(" ", normalize("NFC", name))
         new = next((new for old, new in self.rename.items() if label_key(old) == label_key(name)), name)
         return " ".join(new.split())
 

@@ -18,10 +18,11 @@ from mucosa.data.duplicates import fingerprint
 from mucosa.data.formats import layout
 from mucosa.data.formats.discovery import discover, discover_plain
 from mucosa.data.formats.item import Found, Item
-from mucosa.data.formats.tree import Tree, grouped
-from mucosa.data.patients import Given, PatientRule, read_tables
+from mucosa.data.formats.tree import Tree
+from mucosa.data.given import Given, read_tables
+from mucosa.data.lists import examples, grouped
+from mucosa.data.patients import PatientRule
 from mucosa.data.record import Record
-from mucosa.data.summary import examples
 from mucosa.media.kinds import MEDIA_SUFFIXES
 from mucosa.media.stills import IMAGE_SUFFIXES, open_image, read_image, write_mask
 

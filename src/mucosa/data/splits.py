@@ -7,7 +7,7 @@ from hashlib import sha256
 from mucosa.core.errors import MucosaError
 from mucosa.data.dataset import SPLITS, Sample
 from mucosa.data.formats.item import UNLABELLED
-from mucosa.data.formats.tree import grouped
+from mucosa.data.lists import grouped
 from mucosa.data.record import Record
 
 Shares = Mapping[str, float]

@@ -20,6 +20,7 @@ from mucosa.data.dataset import (
     relative_path,
     sample_cells,
 )
+from mucosa.data.duplicates import read_fingerprints, write_fingerprints
 from mucosa.data.formats.item import Ink
 from mucosa.data.formats.tree import absolute
 from mucosa.data.record import Record
@@ -42,11 +43,11 @@ def read_records(folder: Path) -> tuple[StoredInfo | None, list[Record]]:
         return None, []
     dataset = open_dataset(folder)
     rows = read_table(folder / "origins.csv", _ORIGINS).rows
+    fingerprints = read_fingerprints(folder / "fingerprints.npy")
     try:
-        fingerprints = np.load(folder / "fingerprints.npy", allow_pickle=False)
         origins = {row.cells["id"]: (row.cells, each) for row, each in zip(rows, fingerprints, strict=True)}
         records = [_record(folder, dataset.labels, each, *origins[each.id]) for each in dataset.samples]
-    except (ValueError, LookupError, EOFError) as error:
+    except (ValueError, LookupError) as error:
         raise InputError(
             folder, "its files no longer agree with each other; import into a new folder"
         ) from error
@@ -129,7 +130,7 @@ def write_records(staging: Path, folder: Path, info: StoredInfo, records: list[R
     write_csv(staging / "samples.csv", [*COLUMNS, *own, *DERIVED_COLUMNS], rows)
     origins = (_origin_cells(record, folder) for record in records)
     write_csv(staging / "origins.csv", [*_ORIGINS, "version", "superseded"], origins)
-    np.save(staging / "fingerprints.npy", np.stack([record.fingerprint for record in records]))
+    write_fingerprints(staging / "fingerprints.npy", [record.fingerprint for record in records])
     write_json(staging / "dataset.json", info.model_dump())
 
 

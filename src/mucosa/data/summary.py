@@ -10,7 +10,7 @@ from mucosa.core.errors import InputError
 from mucosa.core.labels import POLYP, LabelSet
 from mucosa.data.dataset import SPLITS
 from mucosa.data.formats.item import NEGATIVES, UNLABELLED
-from mucosa.data.formats.tree import grouped
+from mucosa.data.lists import examples, grouped
 from mucosa.data.record import Record
 
 
@@ -97,10 +97,6 @@ def summarize(
     )
     summary.warnings.extend(_about_truth(records, labels) + _about_splits(summary))
     return summary
-
-
-def examples(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
 
 
 def _about_truth(records: list[Record], labels: LabelSet) -> list[str]:

@@ -3,9 +3,9 @@
 import re
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from mucosa.core.errors import InputError
 from mucosa.core.files import validated
@@ -35,21 +35,35 @@ class _Category(_Entry):
 
 
 class _File(_Entry):
-    images: list[_Image]
-    categories: list[_Category]
+    images: list[_Image] = Field(fail_fast=True)
+    categories: list[_Category] = Field(fail_fast=True)
     annotations: list[Any]
     """Checked picture by picture, so that one bad entry costs one picture."""
 
 
+_Numbers = Annotated[list[Coordinate], Field(fail_fast=True)]
+
+
 class _Runs(_Entry):
     size: tuple[int, int]
-    counts: list[int] | str
+    counts: Annotated[list[int], Field(fail_fast=True)] | str
 
 
 class _Annotation(_Entry):
     category_id: str
-    segmentation: list[list[Coordinate]] | list[Coordinate] | _Runs | None = None
-    bbox: list[Coordinate] | None = None
+    segmentation: list[_Numbers] | None = Field(None, fail_fast=True)
+    runs: _Runs | None = None
+    bbox: _Numbers | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_kind(cls, entry: dict[str, Any]) -> dict[str, Any]:
+        """Run lengths, polygons and a lone polygon share one key. Told apart, a fault is named plainly."""
+        outline = entry.get("segmentation")
+        if isinstance(outline, dict):
+            return entry | {"segmentation": None, "runs": outline}
+        is_lone = isinstance(outline, list) and outline and not isinstance(outline[0], list)
+        return entry | {"segmentation": [outline] if is_lone else outline, "runs": None}
 
 
 def recognises(document: Any) -> bool:
@@ -98,12 +112,11 @@ def _draw(path: Path, image: _Image, entries: list[Any], names: dict[str, str], 
 
 
 def _draw_annotation(canvas: Canvas, label: str, annotation: _Annotation, shape: Shape, path: Path) -> None:
-    outline: Any = annotation.segmentation
-    if isinstance(outline, _Runs):
-        check_size(path, outline.size, shape, "a run-length mask")
-        canvas.bitmap(label, run_lengths.decode(outline.counts, shape))
-    elif outline and any(outline):
-        for polygon in outline if isinstance(outline[0], list) else [outline]:
+    if annotation.runs:
+        check_size(path, annotation.runs.size, shape, "a run-length mask")
+        canvas.bitmap(label, run_lengths.decode(annotation.runs.counts, shape))
+    elif annotation.segmentation and any(annotation.segmentation):
+        for polygon in annotation.segmentation:
             canvas.area(label, pairs(polygon, path))
     elif annotation.bbox and len(annotation.bbox) == 4:
         x, y, width, height = annotation.bbox

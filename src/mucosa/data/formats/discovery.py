@@ -9,7 +9,8 @@ from mucosa.data.formats import coco, labelme, layout, masks, voc, yolo
 from mucosa.data.formats.item import NEGATIVES, Found, Item
 from mucosa.data.formats.legends import read_lines
 from mucosa.data.formats.plain import plain_item
-from mucosa.data.formats.tree import Tree, grouped
+from mucosa.data.formats.tree import Tree
+from mucosa.data.lists import grouped
 
 _MAYBE_ANNOTATIONS = (".json", ".xml", ".nii", ".gz", ".nrrd", ".mha", ".npy", ".npz", ".mat", ".roi")
 
@@ -39,7 +40,7 @@ def _find_in_json(tree: Tree, path: Path, found: Found) -> None:
             if reader.recognises(document):
                 return reader.find(tree, path, document, found)
     except InputError as problem:
-        found.problems.append(InputError(problem.source, problem.reason))
+        found.problems.append(problem.detached())
         found.explained.update(tree.beside(path))
     return None
 

@@ -76,6 +76,8 @@ def _wide(values: NDArray[Any], path: Path) -> Truth:
     distinct, mask = np.unique(values, return_inverse=True)
     if len(distinct) >= IGNORE or not np.isfinite(distinct).all() or (distinct % 1).any():
         raise InputError(path, _NOT_A_MASK)
+    if distinct[0] < -1:
+        raise InputError(path, f"its value {distinct[0]:g} is no class index, nor -1 for not counted")
     inks = [_ink((IGNORE if value in (-1, 65535) else int(value),), True) for value in distinct.tolist()]
     return Truth(mask.reshape(values.shape).astype(np.uint8), dict(enumerate(inks)))
 

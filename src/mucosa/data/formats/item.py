@@ -76,7 +76,7 @@ class Found:
         try:
             yield
         except InputError as problem:
-            self.problems.append(InputError(problem.source, problem.reason))
+            self.problems.append(problem.detached())
 
 
 def check_size(annotation: Path, stated: tuple[int | None, int | None], shape: Shape, what: str = "") -> None:

@@ -1,6 +1,7 @@
 """The files and options that name classes: lists of names, and maps from colours to names."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ from mucosa.data.formats.item import Legend
 NAME_LISTS = ("class_names.txt", "label_names.txt", "classes.txt", "labels.txt", "labelmap.txt", "obj.names")
 MAX_TEXT_BYTES = 16 * 2**20
 IGNORED = "__ignore__"
+_COLOUR_FIELD = re.compile(r":\s*(\d+\W+\d+\W+\d|#[\da-f]{6})", re.IGNORECASE)
 T = TypeVar("T")
 
 
@@ -29,15 +31,21 @@ def read_lines(path: Path) -> list[str]:
 def read_legend(path: Path) -> Legend:
     """One name a line, in index order; or CVAT's `name:red,green,blue::`."""
     lines = [line for line in read_lines(path) if not line.startswith("#")]
-    if path.name.lower() != "labelmap.txt" or not all(":" in line for line in lines):
-        # LabelMe's own list starts with this label, which has no index.
-        return Legend(dict(enumerate(lines[1:] if lines[:1] == [IGNORED] else lines)))
-    entries = [line.split(":")[:2] for line in lines]
-    try:
-        colours = {parse_colour(colour): name for name, colour in entries}
-    except MucosaError as error:
-        raise InputError(path, str(error)) from error
-    return Legend(dict(enumerate(name for name, _ in entries)), colours)
+    if path.name.lower() == "labelmap.txt" and any(map(_COLOUR_FIELD.search, lines)):
+        return _label_map(path, lines)
+    # LabelMe's own list starts with this label, which has no index.
+    return Legend(dict(enumerate(lines[1:] if lines[:1] == [IGNORED] else lines)))
+
+
+def _label_map(path: Path, lines: list[str]) -> Legend:
+    legend = Legend()
+    for index, line in enumerate(lines):
+        try:
+            name, colour, *_ = line.split(":")
+            legend.by_value[index] = legend.by_colour[parse_colour(colour)] = name
+        except (ValueError, MucosaError) as error:
+            raise InputError(path, f"{line[:60]!r} is not of the form name:red,green,blue::") from error
+    return legend
 
 
 def parse_colour(text: str) -> Colour:
@@ -55,5 +63,5 @@ def parse_colour(text: str) -> Colour:
 
 def nearest_above(path: Path, by_folder: Mapping[Path, T]) -> T | None:
     """The entry of the closest folder that holds `path`."""
-    folders: Iterable[Path] = path.parents if by_folder else ()
+    folders = path.parents if by_folder else ()
     return next((by_folder[folder] for folder in folders if folder in by_folder), None)

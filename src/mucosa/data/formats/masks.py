@@ -11,7 +11,8 @@ from mucosa.data.formats import layout
 from mucosa.data.formats.inks import read_inks
 from mucosa.data.formats.item import Found, Item, Shape, Truth, check_size
 from mucosa.data.formats.legends import NAME_LISTS, nearest_above, read_legend
-from mucosa.data.formats.tree import Tree, grouped
+from mucosa.data.formats.tree import Tree
+from mucosa.data.lists import grouped
 from mucosa.media.stills import read_image
 
 

@@ -1,26 +1,16 @@
 """A source's files, and finding the picture that an annotation belongs to."""
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import partial
+from collections.abc import Hashable, Iterator
 from pathlib import Path, PurePath
-from typing import TypeVar
 
 from mucosa.core.errors import InputError
+from mucosa.core.output import MANIFEST, written_by
 from mucosa.data.formats import layout
 from mucosa.data.formats.item import Found
+from mucosa.data.formats.picture_index import PictureIndex, picture_stem
+from mucosa.data.lists import grouped
 from mucosa.media.stills import IMAGE_SUFFIXES
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
-
-
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
 
 
 def absolute(path: Path) -> Path:
@@ -51,6 +41,8 @@ class Tree:
                 continue
             visited.add(folder.resolve())
             folders[:] = sorted(name for name in folders if not layout.is_passed_over(name))
+            if MANIFEST in names and written_by(folder) == "segment":  # A model's masks are not truth.
+                folders[:] = [name for name in folders if name not in ("masks", "findings")]
             yield from (folder / name for name in sorted(names) if not layout.is_passed_over(name))
 
     def _record(self, error: OSError) -> None:
@@ -125,36 +117,4 @@ class Tree:
         return tuple(map(layout.folded, layout.own_folders(self.relative(path)))), self._bare_stem(path)
 
     def _bare_stem(self, path: Path) -> Hashable:
-        return layout.bare_stem(_stem(path.stem))
-
-
-class PictureIndex:
-    """Looks pictures up by the end of their path, in any letter case, with or without the suffix."""
-
-    def __init__(self, pictures: Iterable[Path]) -> None:
-        self._pictures = list(pictures)
-        self._by_length: dict[int, dict[str, list[Path]]] = {}
-
-    def matching(self, reference: str) -> list[Path]:
-        """The pictures that share the longest ending with `reference`."""
-        *folders, name = reference.replace("\\", "/").split("/")
-        parts = [*(folder for folder in folders if folder not in ("", ".")), _stem(name)]
-        matches: list[Path] = []
-        for length in range(1, len(parts) + 1):
-            if length not in self._by_length:
-                self._by_length[length] = grouped(self._pictures, partial(_ending, length))
-            narrower = self._by_length[length].get(layout.folded("/".join(parts[-length:])), [])
-            matches = narrower or matches
-            if len(narrower) < 2:
-                break
-        named = [path for path in matches if layout.folded(path.name) == layout.folded(name)]
-        return [path for path in named if path.name == name] or named or matches
-
-
-def _ending(length: int, path: Path) -> str:
-    return layout.folded("/".join((*path.parts[-length:-1], path.stem)))
-
-
-def _stem(name: str) -> str:
-    stem, dot, suffix = name.rpartition(".")
-    return stem if f"{dot}{suffix.lower()}" in IMAGE_SUFFIXES else name
+        return layout.bare_stem(picture_stem(path.stem))

@@ -66,9 +66,10 @@ def _legends(tree: Tree, found: Found) -> dict[Path, Legend]:
 
 
 def _read_yaml(path: Path) -> Legend | None:
+    data = read_bytes(path, _MAX_YAML_BYTES)
     try:
-        document = yaml.safe_load(read_bytes(path, _MAX_YAML_BYTES))
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        document = yaml.safe_load(data)
+    except Exception as error:  # PyYAML passes on whatever converting a value raises.
         raise InputError(path, f"not valid YAML ({' '.join(str(error).split())})") from error
     if not isinstance(document, dict) or "names" not in document:
         return None
