@@ -52,9 +52,8 @@ def cross_validate(maker: "ModelMaker", data: Dataset, folds: int, run: Path, pr
             progress(f"Fold {number} of {folds}: {task}", done, total)
 
         folder = run / "folds" / str(fold + 1)
-        if not folder.exists():
-            others = [sample for sample, part in assigned if part != fold and sample.split != "test"]
-            maker.make(*with_validation(data, others, [], maker.seed), folder, fold_progress)
+        others = [sample for sample, part in assigned if part != fold and sample.split != "test"]
+        maker.make(*with_validation(data, others, [], maker.seed), folder, fold_progress)
         held_out = [sample for sample, part in assigned if part == fold]
         results = load(folder).stream(sample.read()[0] for sample in held_out)
         for sample, result in zip(held_out, results, strict=True):

@@ -14,8 +14,8 @@ from mucosa.data.dataset import Dataset, open_dataset
 from mucosa.jobs.folds import cross_validate, with_validation
 from mucosa.report.training import write_training_report
 from mucosa.runtime.card import ONNX_FILE, ModelCard
-from mucosa.runtime.store import RUN_FILE, RUN_MODEL, find_model, read_card
-from mucosa.training.recipe import Recipe, load_recipe, stored_recipe
+from mucosa.runtime.store import RUN_FILE, RUN_MODEL, bundled_names, find_model, read_card
+from mucosa.training.recipe import Recipe, built_in_names, load_recipe, stored_recipe
 from mucosa.training.run import Request, RunRecord
 
 if TYPE_CHECKING:
@@ -69,9 +69,6 @@ def train(
     with needs_extra("train"):
         from mucosa.training.model_maker import ModelMaker
     weights = Path(encoder_weights) if encoder_weights else None
-    maker = ModelMaker(
-        folder.resolve().name, data.labels, chosen, seed, device, start, advisor, weights, cache
-    )
     request = Request(
         data=data_digest(data),
         recipe=chosen,
@@ -81,11 +78,13 @@ def train(
         teacher=_model_digest(advisor),
     )
     with locked(folder):
-        _claim(folder, request)
-        if not (folder / RUN_MODEL).exists():
-            if folds:
-                cross_validate(maker, data, folds, folder, progress)
-            maker.make(learning, checking, folder / RUN_MODEL, progress)
+        chosen = _claim(folder, request, _shipped(recipe, init, teacher)).recipe
+        maker = ModelMaker(
+            folder.resolve().name, data.labels, chosen, seed, device, start, advisor, weights, cache
+        )
+        if folds:
+            cross_validate(maker, data, folds, folder, progress)
+        maker.make(learning, checking, folder / RUN_MODEL, progress)
         card = read_card(folder / RUN_MODEL)
         write_training_report(folder, card)
     return Run(folder, card, folds)
@@ -107,7 +106,8 @@ def _choose_recipe(recipe: PathLike | Recipe | None, data: Dataset, init: Path |
     network = stored.network.model_dump(exclude={"frozen_stages"} if recipe else None)
     if recipe is None and stored.network.architecture != chosen.network.architecture:
         chosen = stored.changed(budget=chosen.budget.model_dump())  # Our rates may not suit its network.
-    return chosen.changed(network=network, input={} if recipe else stored.input.model_dump())
+    kept = stored.model_dump(include={"input": True, "export": {"second_look", "compute_bits"}})
+    return chosen.changed(network=network, **{} if recipe else kept)
 
 
 def _with_budget(recipe: Recipe, minutes: float | None, samples: int | None, models: int) -> Recipe:
@@ -117,17 +117,25 @@ def _with_budget(recipe: Recipe, minutes: float | None, samples: int | None, mod
     return recipe.changed(budget=each)
 
 
-def _claim(folder: Path, request: Request) -> None:
+def _shipped(recipe: PathLike | Recipe | None, init: PathLike | None, teacher: PathLike | None) -> set[str]:
+    """The parts of a request that come with mucosa, and so may change when it is upgraded."""
+    given = {"recipe": recipe or "default", "init": init, "teacher": teacher}
+    return {part for part, name in given.items() if name in (*built_in_names(), *bundled_names())}
+
+
+def _claim(folder: Path, request: Request, shipped: set[str]) -> Request:
     """Make sure that the folder is new, or holds this very run, or holds a run that never got going."""
     contents = [path for path in folder.iterdir() if not path.name.startswith(".")]
     if (folder / RUN_FILE).exists():
         earlier = read_stored(RunRecord, folder / RUN_FILE)
-        changed = [name for name in Request.model_fields if getattr(earlier, name) != getattr(request, name)]
-        if changed and any(folder.rglob("*.safetensors")):
-            raise InputError(folder, f"holds a run with another {' and '.join(changed)}; choose a new folder")
+        if any(folder.rglob("*.safetensors")):
+            if changed := " and ".join(earlier.differences(request, shipped)):
+                raise InputError(folder, f"holds a run with another {changed}; choose a new folder")
+            return earlier
     elif contents:
         raise InputError(folder, "is not empty and is not a training run; choose a new folder")
     write_json(folder / RUN_FILE, RunRecord(**dict(request)).model_dump(mode="json"))
+    return request
 
 
 def data_digest(data: Dataset) -> str:

@@ -64,7 +64,7 @@ def _dice_loss(predicted: Tensor, truth: Tensor, over: tuple[int, ...]) -> Tenso
 def _presence_loss(logits: Tensor, target: Tensor) -> Tensor:
     """A region's confidence comes from its peak, which per-pixel losses hardly notice.
 
-    The peak on the lesions should be high, and the peak away from them low: every picture gives a hard negative.
+    It should be high on the lesions and low away from them, so every picture gives a hard negative.
     """
     odds = avg_pool2d(logits[:, 1:].logsumexp(1, keepdim=True) - logits[:, :1], 2)
     lesion = max_pool2d(target[:, 1:].sum(1, keepdim=True), 2) > 0.5

@@ -29,6 +29,7 @@ from mucosa.training.teacher import Teacher
 
 _MOST_VALIDATION_SAMPLES = 1000
 """More would cost time and memory without changing what is chosen."""
+_CHECKPOINT = "checkpoint.safetensors"
 _INHERITED = "It learned from the model {}, whose limits may still apply."
 
 
@@ -46,19 +47,27 @@ class ModelMaker:
 
     def make(self, train: Sequence[Sample], val: Sequence[Sample], folder: Path, progress: Progress) -> None:
         """Write the model to `folder`, which appears whole. Called again after a kill, it goes on."""
+        work = folder.with_name(f"{folder.name}.unfinished")
+        if not folder.exists():
+            self._make_in(work, train, val, progress).rename(folder)
+        shutil.rmtree(work, ignore_errors=True)
+
+    def _make_in(
+        self, work: Path, train: Sequence[Sample], val: Sequence[Sample], progress: Progress
+    ) -> Path:
         keep_freed_memory()
         torch.manual_seed(self.seed)
-        network = self._network()
-        work = folder.with_name(f"{folder.name}.unfinished")
-        staged = work / "model"
-        staged.mkdir(parents=True, exist_ok=True)
+        network, staged = self._network(), work / "model"
+        # Prepared pictures are known to be this run's only beside its checkpoint.
+        shutil.rmtree(staged if (work / _CHECKPOINT).exists() else work, ignore_errors=True)
+        staged.mkdir(parents=True)
         val = val[:: -(-len(val) // _MOST_VALIDATION_SAMPLES)]
         course = Course(
             recipe=self._gentler() if self.init else self.recipe,
             train=self._prepare(train, work / "train.bin", progress, self._teacher()),
             val=self._prepare(val, work / "val.bin", progress),
             seed=self.seed,
-            checkpoint=work / "checkpoint.safetensors",
+            checkpoint=work / _CHECKPOINT,
             is_fine_tuning=bool(self.init),
         )
         position = fit(network, course, self.device, progress)
@@ -71,8 +80,7 @@ class ModelMaker:
         if self.recipe.export.threshold is None and not self.labels.is_capsule:
             card.decision = calibrate(load(staged), val, self.recipe.export.miss_cost, progress)
             write_json(staged / CARD_FILE, card.model_dump())
-        staged.rename(folder)
-        shutil.rmtree(work)
+        return staged
 
     def _export(self, network: Network, path: Path, course: Course, dice: float) -> dict[str, float]:
         """Write the ONNX file, and return what the card should say of its precision."""
@@ -96,11 +104,11 @@ class ModelMaker:
         self, samples: Sequence[Sample], path: Path, progress: Progress, teacher: Teacher | None = None
     ) -> Prepared:
         spec = self.recipe.input
-        if self.cache is None or teacher:
-            return Prepared(path, samples, self.labels, spec).fill(progress, teacher)
-        key = hashlib.sha256(ascii([spec, *(sample.id for sample in samples)]).encode()).hexdigest()[:16]
-        shared = Prepared(self.cache / f"{key}.bin", samples, self.labels, spec)
-        return shared.reopen() if shared.path.exists() else shared.fill(progress)
+        if self.cache and not teacher:
+            key = hashlib.sha256(ascii([spec, *(sample.id for sample in samples)]).encode()).hexdigest()[:16]
+            path = self.cache / f"{key}.bin"
+        prepared = Prepared(path, samples, self.labels, spec)
+        return prepared.reopen() if path.exists() else prepared.fill(progress, teacher)
 
     def _teacher(self) -> Teacher | None:
         if self.teacher is None:

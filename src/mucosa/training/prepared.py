@@ -68,7 +68,7 @@ class Prepared:
         return self
 
     def reopen(self) -> "Prepared":
-        """Use the file as another run filled it, from the same samples and input."""
+        """Use the file as it was filled earlier, from the same samples and input."""
         self.areas[:] = [_areas(self[index][1]) for index in range(len(self))]
         return self
 

@@ -1,5 +1,7 @@
 """A run folder's record: what was asked for, and how it went. Reading it needs no torch."""
 
+from collections.abc import Collection
+
 from pydantic import BaseModel
 
 from mucosa.training.recipe import Recipe
@@ -30,8 +32,25 @@ class Request(BaseModel):
     recipe: Recipe
     init: str | None = None
     teacher: str | None = None
+    """Both are a model's name, a space, and a digest of its graph."""
     seed: int = 0
     folds: int | None = None
+
+    def differences(self, other: "Request", by_name: Collection[str]) -> list[str]:
+        """The parts that differ. Of those in `by_name`, only what the user typed is compared."""
+        return [
+            part
+            for part in Request.model_fields
+            if self._compared(part, by_name) != other._compared(part, by_name)
+        ]
+
+    def _compared(self, part: str, by_name: Collection[str]) -> object:
+        value = getattr(self, part)
+        if value is None or part not in by_name:
+            return value
+        if part == "recipe":
+            return value.name, value.budget.minutes, value.budget.samples
+        return value.rpartition(" ")[0]
 
 
 class RunRecord(Request):
