@@ -1,3 +1,4 @@
+import errno
 import socket
 import time
 
@@ -12,6 +13,18 @@ def test_a_failed_job_does_not_stop_the_rest():
     outcomes = dict(run_jobs(int, ["1", "x", "3"]))
     assert (outcomes["1"], outcomes["3"]) == (1, 3)
     assert reason(outcomes["x"]).startswith("ValueError: invalid literal")
+
+
+def test_a_full_disk_stops_the_rest():
+    tried = []
+
+    def write(item):
+        tried.append(item)
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(OSError, match="No space"):
+        list(run_jobs(write, "ab"))
+    assert tried == ["a"]
 
 
 def test_an_absent_scheduler_is_named(monkeypatch):

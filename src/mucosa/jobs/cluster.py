@@ -3,12 +3,14 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
+from contextlib import closing
 from functools import partial
 from typing import Any, TypeVar
 
 from mucosa.core.errors import MucosaError, needs_extra
+from mucosa.core.output import is_disk_full
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,11 +29,17 @@ def run_jobs(
 
     With a `scheduler` address, `function` and the items travel to the workers, so paths must be absolute
     and on a shared disk. A worker runs one job at a time. A job whose worker dies starts again on another,
-    so it must be safe to repeat.
+    so it must be safe to repeat. A full disk is raised, since it would fail every job that is left.
     """
     if scheduler is None:
-        return ((item, _attempt(function, item)) for item in items)
-    return _run_on_workers(function, deque(items), scheduler)
+        outcomes = ((item, _attempt(function, item)) for item in items)
+    else:
+        outcomes = _run_on_workers(function, deque(items), scheduler)
+    with closing(outcomes):
+        for item, outcome in outcomes:
+            if isinstance(outcome, Exception) and is_disk_full(outcome):
+                raise outcome
+            yield item, outcome
 
 
 def reason(error: Exception) -> str:
@@ -54,7 +62,7 @@ def _attempt_alone(function: Callable[[T], R], item: T) -> R | Exception:
 
 def _run_on_workers(
     function: Callable[[T], R], items: deque[T], scheduler: str
-) -> Iterator[tuple[T, R | Exception]]:
+) -> Generator[tuple[T, R | Exception], None, None]:
     if not items:
         return
     with needs_extra("cluster"):

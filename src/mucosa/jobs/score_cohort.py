@@ -10,7 +10,7 @@ from mucosa.capsule.journal import discard_journals
 from mucosa.capsule.plan import STUDIES_FOLDER, Planned
 from mucosa.core.errors import InputError, InputErrors
 from mucosa.core.files import read_json
-from mucosa.core.output import MANIFEST, output_folder, written_by
+from mucosa.core.output import MANIFEST, output_folder, remove_result, written_by
 from mucosa.core.progress import Progress, no_progress
 from mucosa.core.tables import write_csv
 from mucosa.jobs.cluster import reason, run_jobs
@@ -41,9 +41,8 @@ def remove_other_studies(output: Path, keep: set[str]) -> None:
     for manifest in output.glob(f"{STUDIES_FOLDER}/*/{MANIFEST}"):
         folder = manifest.parent
         if folder.name.casefold() not in kept and written_by(folder) == _MEMBER:
-            with output_folder(folder, _MEMBER, STUDY_FILES):
-                discard_journals(folder)
-            manifest.unlink()
+            discard_journals(folder)
+            remove_result(folder)
             with suppress(OSError):
                 folder.rmdir()
                 folder.parent.rmdir()
@@ -86,5 +85,6 @@ def _summary(job: StudyJob, output: Path | None, progress: Progress, study: Plan
         with suppress(InputError):
             earlier = read_json(folder / "study.json")
             if isinstance(earlier, dict) and earlier.get("fingerprint") == scorer.fingerprint:
+                discard_journals(folder)  # A kill may have come just before this step.
                 return earlier
     return score_study(scorer, study.name, folder, progress, _MEMBER).to_json()
