@@ -180,3 +180,10 @@ def test_as_many_samples_are_scored_at_once_as_there_are_threads(dataset, tmp_pa
     monkeypatch.setattr(scoring, "score_masks", watched)
     mucosa.evaluate(dataset, predictions=write_predictions(tmp_path / "masks", MASKS), threads=threads)
     assert len(seen) == threads
+
+
+def test_one_patient_has_no_intervals_and_is_told_so(tmp_path):
+    data = write_dataset(tmp_path / "data", MASKS, patient=list("aaaa"))
+    metrics = mucosa.evaluate(data, predictions=write_predictions(tmp_path / "masks", MASKS)).metrics
+    assert metrics["intervals"]["mean_dice"] is None
+    assert ["no intervals" in caveat for caveat in metrics["caveats"]] == [True]

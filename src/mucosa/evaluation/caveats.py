@@ -13,7 +13,10 @@ def caveats(dataset: Dataset, samples: Sequence[Sample], *, out_of_fold: bool) -
             f"Patients are unknown for {unknown:,} of {len(samples):,} samples. If one patient gave several, "
             "the intervals are too narrow, and that patient may be in the training split too."
         )
-    if (groups := len({sample.group for sample in samples})) < FEW_PATIENTS:
+    groups = len({sample.group for sample in samples})
+    if groups == 1:
+        yield "All samples are of one patient or scene, so there are no intervals, and another may differ."
+    elif groups < FEW_PATIENTS:
         yield f"With so few independent patients or pictures ({groups}), the intervals are a rough guide."
     if not out_of_fold:
         yield from _leaks(dataset, samples)

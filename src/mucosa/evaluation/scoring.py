@@ -14,13 +14,13 @@ from mucosa.core.labels import IGNORE, LabelSet
 from mucosa.core.parallel import map_ahead
 from mucosa.core.progress import Progress, no_progress
 from mucosa.core.view import FieldOfView
-from mucosa.data.dataset import Sample
+from mucosa.data.dataset import Sample, read_picture_of
 from mucosa.evaluation.alignment import class_table, relabel, scoring_labels
 from mucosa.evaluation.confusion import confusion_matrix
 from mucosa.evaluation.lesions import LesionMatch, match_lesions
 from mucosa.evaluation.visualization import class_shares, whole_crop_share
 from mucosa.media.capsule_view import find_capsule_view
-from mucosa.media.stills import read_image, read_mask
+from mucosa.media.stills import read_mask
 from mucosa.runtime.segmenter import Segmenter
 
 
@@ -89,14 +89,7 @@ class Scorer:
         truth = read_mask(sample.mask)
         if truth.max(initial=0, where=truth != IGNORE) >= len(self.dataset_labels):
             raise InputError(sample.mask, "holds a class that the dataset does not have; import it again")
-
-        @cache
-        def picture() -> Pixels:
-            rgb = read_image(sample.image)
-            if rgb.shape[:2] != truth.shape:
-                raise InputError(sample.image, "no longer has the size of its mask; import it again")
-            return rgb
-
+        picture = cache(lambda: read_picture_of(truth, sample.image))
         predicted = self.predictor.mask(sample, truth.shape, picture)
         return (
             relabel(truth, self.dataset_labels, self.labels),
