@@ -111,16 +111,19 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--dataset", type=Path, help="an imported dataset with polyp-free frames")
     options.add_argument("--split", default="test")
-    options.add_argument("--model", default="polyp")
+    options.add_argument("--model", action="append", help="may be repeated (default: polyp)")
     options.add_argument("--phantoms", type=int, default=4)
     arguments = options.parse_args()
-    model = mucosa.load(arguments.model)
-    phantom_table(model, arguments.phantoms)
-    if arguments.dataset:
+    for name in arguments.model or ["polyp"]:
+        print(f"`{name}`", end="\n\n")
+        model = mucosa.load(name)
+        phantom_table(model, arguments.phantoms)
+        if arguments.dataset:
+            print()
+            panning_table(model, arguments.dataset, arguments.split)
         print()
-        panning_table(model, arguments.dataset, arguments.split)
-    print()
-    clip_table(model, arguments.data / "video")
+        clip_table(model, arguments.data / "video")
+        print()
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def is_plain(picture: av.VideoFrame) -> bool:
 def planes_of(picture: av.VideoFrame) -> list[Pixels]:
     """Y, U and V without their padding. They are the picture's own memory."""
     return [
-        np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
+        np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
         for plane in picture.planes
     ]
 
