@@ -13,14 +13,14 @@ from mucosa.core.progress import Progress, no_progress
 from mucosa.data.dataset import Dataset, Sample, open_dataset
 from mucosa.jobs.cluster import reason, run_jobs
 from mucosa.jobs.folds import marks_anything
-from mucosa.jobs.sweep_members import DEFAULT_CANDIDATES, members_for
+from mucosa.jobs.sweep_members import DEFAULT_CANDIDATES, keep_stored_recipes, members_for
 from mucosa.jobs.sweep_trial import Trial, validation_samples
 from mucosa.jobs.train import data_digest
 from mucosa.media.stills import read_image
 from mucosa.runtime.segmenter import load
 from mucosa.selection.speed import describe_machine, frames_a_second
 from mucosa.selection.sweep_folder import SWEEP_FILE, Member, SweepFolder, SweepInfo, Terms, open_sweep
-from mucosa.training.recipe import Recipe, load_recipe
+from mucosa.training.recipe import Recipe, built_in_names, load_recipe
 
 STAGES = ("all", "train", "speed")
 _SPEED_PICTURES = 5
@@ -75,7 +75,11 @@ def sweep(
             shared = load_recipe(recipe)
             if samples is not None or minutes is not None:
                 shared = shared.changed(budget={"samples": samples, "minutes": minutes})
-            members = members_for([candidates] if isinstance(candidates, str) else candidates, shared, size)
+            asked = [candidates] if isinstance(candidates, str) else list(candidates)
+            members = members_for(asked, shared, size)
+            if (folder / SWEEP_FILE).exists():
+                built_in = [name for name in built_in_names() if name in (recipe, *asked)]
+                keep_stored_recipes(members, open_sweep(folder).info.members, built_in)
             terms = Terms(dataset=data_digest(data), budget=shared.budget.model_dump(), seed=seed)
             if scheduler is None:
                 _require_training(device)
