@@ -17,6 +17,7 @@ from mucosa.core.view import Box
 from mucosa.data.dataset import Sample, open_dataset
 from mucosa.training.calibration import fit_logistic
 from mucosa.training.examples import Examples
+from mucosa.training.geometry import warp, with_decoy, without_lesions
 from mucosa.training.losses import Objective
 from mucosa.training.prepared import Prepared
 from mucosa.training.recipe import Loss, load_recipe
@@ -110,3 +111,34 @@ def test_calibration_recovers_the_true_odds():
     chances = 1 / (1 + np.exp(-features @ [1.1, 0.5, -2]))
     weights = fit_logistic(features, (rng.random(5000) < chances).astype(float))
     assert np.abs(1 / (1 + np.exp(-features @ weights)) - chances).mean() < 0.02
+
+
+def test_a_covered_lesion_is_gone_and_a_decoy_spares_it(prepared):
+    rng = np.random.default_rng(0)
+    examples = [prepared[index] for index in range(len(prepared))]
+    covered = [found for example in examples if (found := without_lesions(example, rng))]
+    assert covered and not any(target[1].any() for _, target in covered)
+    assert all(picture[..., 1].max() < (LESION[1] + TISSUE[1]) / 2 for picture, _ in covered)
+    decoys = [with_decoy(example, rng) for example in examples]
+    assert any(decoy is not example for decoy, example in zip(decoys, examples, strict=True))
+    assert all(np.array_equal(decoy[1][1], e[1][1]) for decoy, e in zip(decoys, examples, strict=True))
+
+
+def test_a_small_window_follows_a_lesion_in_the_corner():
+    target = np.zeros((2, 200, 200), np.uint8)
+    target[1, 5:20, 175:190] = 255
+    example, rng = (np.zeros((200, 200, 3), np.uint8), target), np.random.default_rng(0)
+    for follows in (True, False):
+        settings = RECIPE.changed(augmentation={"follow_lesions": follows}).augmentation
+        assert {warp(example, 48, settings, rng)[1][1].any() for _ in range(30)} == {follows}
+
+
+def test_presence_pushes_down_a_mark_away_from_the_lesion():
+    target = torch.zeros((1, 2, 64, 64), dtype=torch.uint8)
+    target[:, 1, 4:12, 4:12] = 255
+    target[:, 0] = 255 - target[:, 1]
+    logits = torch.zeros((1, 2, 64, 64))
+    logits[:, 1, 50:54, 50:54] = 8
+    Objective(Loss(presence=1), POLYP, np.ones(2))(logits.requires_grad_(), target).sum().backward()
+    pull = logits.grad[0, 1]
+    assert pull[50:54, 50:54].sum() > 0.8 and pull[4:12, 4:12].sum() < -0.5

@@ -1,8 +1,8 @@
+import json
 import subprocess
 import sys
 import time
 
-import numpy as np
 import pytest
 import timm
 import torch
@@ -11,9 +11,9 @@ from safetensors.torch import load_file, save_file
 
 import mucosa
 from mucosa.data.dataset import open_dataset
+from mucosa.runtime.card import ModelCard
 from mucosa.runtime.preprocess import network_input
 from mucosa.training.checkpoint import load_checkpoint
-from mucosa.training.export import export_onnx, store_in_8_bits
 from mucosa.training.model_maker import ModelMaker
 from mucosa.training.networks import build_network
 from mucosa.training.recipe import load_recipe
@@ -73,6 +73,17 @@ def test_a_finished_run_is_kept_and_another_is_refused(folder, run):
         train(folder, run.folder, samples=800, seed=1)
     with pytest.raises(mucosa.InputError, match="not a training run"):
         train(folder, folder / "source")
+
+
+def test_a_run_outlives_a_change_to_the_recipe_and_model_that_it_named(folder, tmp_path):
+    run = mucosa.train(folder / "dataset", tmp_path, init="polyp", samples=16)
+    record = json.loads((tmp_path / "run.json").read_text())
+    record["init"], record["recipe"]["loss"]["presence"] = "polyp 0123456789abcdef", 0.77
+    (tmp_path / "run.json").write_text(json.dumps(record))
+    assert mucosa.train(folder / "dataset", tmp_path, init="polyp", samples=16).card == run.card
+    assert run.card.decision.second_look == mucosa.load("polyp").decision.second_look
+    with pytest.raises(mucosa.InputError, match="another recipe"):
+        mucosa.train(folder / "dataset", tmp_path, init="polyp", samples=32)
 
 
 def test_the_seed_fixes_the_weights(folder, tmp_path):
@@ -150,12 +161,20 @@ def test_an_encoder_can_come_from_a_local_file(tmp_path):
         build_network(spec, 2, 64, tmp_path / "wrong.safetensors")
 
 
-def test_the_transformer_exports_within_its_size_budget(tmp_path):
-    spec = load_recipe("polyp-accurate").changed(network={"pretrained": False}).network
-    picture = np.random.default_rng(0).integers(0, 255, (56, 56, 3), np.uint8)
-    export_onnx(build_network(spec, 2, 56), tmp_path / "model.onnx", [picture])
-    store_in_8_bits(tmp_path / "model.onnx", [picture])
-    assert (tmp_path / "model.onnx").stat().st_size < 24e6
+def test_a_transformer_is_fine_tuned_at_another_size_and_computes_in_8_bits(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("mucosa.training.quantise._MOST_DICE_LOST", 1)
+    recipe = load_recipe("polyp-accurate").changed(network={"pretrained": False}, input={"size": 42})
+    save_file(build_network(recipe.network, 2, 42).state_dict(), tmp_path / "weights.safetensors")
+    card = ModelCard(
+        name="small", labels=["background", "polyp"], input=recipe.input, recipe=recipe.model_dump()
+    )
+    (tmp_path / "card.json").write_text(card.model_dump_json())
+    (tmp_path / "model.onnx").touch()
+    larger = train(
+        folder, tmp_path / "run", recipe=recipe.changed(input={"size": 56}), init=tmp_path, samples=8
+    )
+    assert larger.card.training["compute_bits"] == 8
+    assert (larger.folder / "model/model.onnx").stat().st_size < 24e6
 
 
 def test_bad_requests_fail_with_a_message(folder, tmp_path, cli):
