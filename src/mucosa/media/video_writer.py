@@ -31,6 +31,7 @@ class VideoWriter:
         self.frames = 0
         self._cleanup = ExitStack()
         self._stream: av.VideoStream | None = None
+        self._failure: Exception | None = None
         self._pts, self._step = -_USUAL_STEP, _USUAL_STEP
 
     def __enter__(self) -> Self:
@@ -79,10 +80,16 @@ class VideoWriter:
         return stream
 
     def _mux(self, packets: list[av.Packet]) -> None:
+        if self._failure:
+            raise self._failure  # FFmpeg frees a muxer whose header failed; using it again would crash.
         for packet in packets:
             # MP4 takes durations from the timestamps, except the last frame's, which would be dropped at 0.
             packet.duration = self._step
-            self._container.mux(packet)
+            try:
+                self._container.mux(packet)
+            except av.FFmpegError as error:
+                self._failure = error
+                raise
 
 
 def _layout(picture: Pixels | av.VideoFrame) -> tuple[int, int, int]:
