@@ -9,17 +9,20 @@ from capsule_frames import frame, write_study
 from lesion_clips import monitor, write_clip
 from PIL import Image
 from playwright.sync_api import expect
+from tiny_models import LESION
 from viewer_app import until
+
+from mucosa.core.labels import POLYP
 
 COUNT_TONES = """
     window.tones = 0;
     const start = OscillatorNode.prototype.start;
     OscillatorNode.prototype.start = function (when) { window.tones++; start.call(this, when); };
 """
-COUNT_COLOURS = """(canvas) => {
+COUNT_PIXELS = """(canvas, colour) => {
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    const excess = Array.from({ length: data.length / 4 }, (_, at) => data[4 * at] - data[4 * at + 1]);
-    return { red: excess.filter((red) => red > 60).length, green: excess.filter((red) => red < -150).length };
+    const pixels = Array.from({ length: data.length / 4 }, (_, at) => data.subarray(4 * at, 4 * at + 3));
+    return pixels.filter((pixel) => pixel.every((value, at) => Math.abs(value - colour[at]) <= 6)).length;
 }"""
 DROP = """([name, data]) => {
     const transfer = new DataTransfer();
@@ -32,9 +35,8 @@ def expect_picture(page, selector):
     until(lambda: page.locator(selector).evaluate("image => image.complete && image.naturalWidth"))
 
 
-def colours(page):
-    """How many pixels of the live picture are tissue, and how many are outline."""
-    return page.locator("#live-picture").evaluate(COUNT_COLOURS)
+def pixels_of(page, colour):
+    return page.locator("#live-picture").evaluate(COUNT_PIXELS, list(colour))
 
 
 def freeze(page):
@@ -49,16 +51,16 @@ def test_the_live_view_is_run_from_the_keyboard(page, start, camera):
     with start(camera.url) as client:
         page.goto(client.served.url)
         expect(page.locator("#signal")).to_have_text("Live")
-        until(lambda: colours(page)["green"] > 100)
+        until(lambda: pixels_of(page, POLYP.colour(1)) > 50)
         expect(page.locator("#live-findings li").last).to_contain_text("Polyp 1")
         for meter in ("#rate", "#delay"):
             expect(page.locator(meter)).not_to_have_text("–")  # noqa: RUF001
-        assert colours(page)["red"] > 30_000
+        assert pixels_of(page, LESION) > 1500
 
         page.keyboard.press("+")
         expect(page.locator("#sensitivity-level")).to_have_text("6 of 9")
         page.keyboard.press("o")
-        until(lambda: not colours(page)["green"])
+        until(lambda: not pixels_of(page, POLYP.colour(1)))
         page.keyboard.press("f")
         expect(page.locator("header")).to_be_hidden()
         assert page.evaluate("tones") == 0
@@ -105,6 +107,7 @@ def test_an_old_picture_never_looks_live(page, start, camera, moving_polyp, froz
     with start(camera.url, port=client.base_url.port):
         expect(signal).to_have_text("Live")
         expect(picture).to_be_visible()
+        until(lambda: pixels_of(page, LESION) > 1500)
 
 
 def test_a_video_is_uploaded_scrubbed_reviewed_and_downloaded(page, server, tmp_path):

@@ -62,9 +62,9 @@ function showMeters() {
   setText($("#delay"), delayMs?.toFixed(0) ?? "–");
 }
 
-function onFrame(header, image) {
+function onFrame(header, paintPicture) {
   const isOutlined = isPressed($("#outline")) && header.outlines.length > 0;
-  screen.draw(header, image, isOutlined);
+  screen.draw(header, paintPicture, isOutlined);
   root.classList.toggle("found", isOutlined);
   const numbers = header.outlines.map(({ finding }) => finding);
   if (numbers.some((number) => !announced.has(number))) sound.play("finding");

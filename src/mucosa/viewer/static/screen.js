@@ -26,16 +26,14 @@ new ResizeObserver(([{ contentRect }]) => {
   fit();
 }).observe($("#live .stage"));
 
-/** The outlines go on the picture's own canvas: a layer above it would cost as much again to paint. */
-export function draw(header, image, isOutlined) {
+/** The outlines go on the picture's own canvas: a layer above it would be blended with every frame. */
+export function draw(header, paintPicture, isOutlined) {
   const { width, height, outlines } = header;
   if (canvas.width !== width || canvas.height !== height) {
     Object.assign(canvas, { width, height });
     fit();
   }
-  context.globalCompositeOperation = "copy";
-  context.drawImage(image, 0, 0);
-  image.close();
+  paintPicture(context);
   if (isOutlined) outlines.forEach(drawOutline);
   newest = { ...header, drawnAt: performance.now() };
   if (!isPaintDue) requestAnimationFrame(notePaint);
@@ -44,7 +42,7 @@ export function draw(header, image, isOutlined) {
 
 function drawOutline({ points, colour }) {
   const lineWidth = Math.max(2, canvas.height / 250);
-  Object.assign(context, { globalCompositeOperation: "source-over", lineJoin: "round", lineWidth, strokeStyle: colour });
+  Object.assign(context, { lineJoin: "round", lineWidth, strokeStyle: colour });
   context.stroke(new Path2D(`M${points.join(" ")}Z`));
 }
 

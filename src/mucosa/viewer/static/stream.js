@@ -1,5 +1,6 @@
 // The live connection: frames and status in, a request out for each next frame, and reconnection.
 
+import { decodeJpeg } from "./jpeg.js";
 import { api, sleep } from "./page.js";
 
 const SILENCE_MS = 5000;
@@ -31,18 +32,6 @@ async function decodeFrame(buffer) {
   const length = new DataView(buffer).getUint32(0);
   const header = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
   return [header, await decodeJpeg(new Uint8Array(buffer, 4 + length))];
-}
-
-/** `ImageDecoder` takes less work, but Safari lacks it, as does any page from another machine without HTTPS. */
-async function decodeJpeg(data) {
-  const options = { type: "image/jpeg", colorSpaceConversion: "none" };
-  if (!window.ImageDecoder) return createImageBitmap(new Blob([data], options), options);
-  const decoder = new ImageDecoder({ data, ...options });
-  try {
-    return (await decoder.decode()).image;
-  } finally {
-    decoder.close();
-  }
 }
 
 function connectOnce(signal, { onFrame, onStatus, wantedSize }) {
