@@ -25,6 +25,12 @@ def test_a_banner_that_touches_the_view_lies_outside_it():
     assert find_view(rgb).box.y >= 15
 
 
+def test_a_mottled_blue_panel_over_the_views_edge_does_not_widen_it():
+    rgb, _, _ = monitor()
+    rgb[220:, 150:300] = np.random.default_rng(0).integers(-4, 5, (140, 150, 1)) + (80, 105, 205)
+    assert not find_view(rgb).mask[:, :250].any()
+
+
 def test_a_corner_in_shadow_and_overexposure_stay_inside():
     rgb, truth, _ = monitor()
     rgb[:130, 500:] = 0

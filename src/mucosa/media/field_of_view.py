@@ -117,9 +117,10 @@ def _coloured_or_broad(brightness: Pixels, darkest: Pixels) -> Pixels:
 
 def _graphics(red: Pixels, brightness: Pixels, darkest: Pixels, lit: Pixels) -> Pixels:
     """Panels and banners, with what is written on them: perfectly even colours that tissue does not have."""
-    even = cv2.morphologyEx(brightness, cv2.MORPH_GRADIENT, _NEIGHBOURS) <= 2
-    unlike_tissue = red <= cv2.add(darkest, 4)
-    unlike_tissue |= cv2.subtract(brightness, red) > 40
+    short_of_red = cv2.subtract(brightness, red)
+    # Compression mottles a vivid blue or green, which may therefore be less even.
+    even = cv2.morphologyEx(brightness, cv2.MORPH_GRADIENT, _NEIGHBOURS) <= cv2.max(short_of_red // 16, 2)
+    unlike_tissue = (red <= cv2.add(darkest, 4)) | (short_of_red > 40)
     if _corners(darkest)[1] < 235:
         unlike_tissue &= darkest < 235  # Unless the margins are white, white is overexposed tissue.
     panels = cv2.morphologyEx((even & unlike_tissue).view(np.uint8) & lit, cv2.MORPH_OPEN, _NEIGHBOURS)
