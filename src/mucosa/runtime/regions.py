@@ -52,9 +52,15 @@ def logit(probability: float) -> float:
 
 
 def _components(lesion: Pixels) -> list[tuple[Box, NDArray[np.bool_]]]:
-    count, numbers, stats, _ = cv2.connectedComponentsWithStats(lesion, ltype=cv2.CV_16U)
+    around = Box(*cv2.boundingRect(lesion))
+    if not around.width:
+        return []
+    count, numbers, stats, _ = cv2.connectedComponentsWithStats(lesion[around.slices], ltype=cv2.CV_16U)
     boxes = {n: Box(*stats[n, :4].tolist()) for n in range(1, count) if stats[n, 4] >= _SMALLEST_AREA}
-    return [(box, numbers[box.slices] == n) for n, box in boxes.items()]
+    return [
+        (Box(around.x + box.x, around.y + box.y, box.width, box.height), numbers[box.slices] == n)
+        for n, box in boxes.items()
+    ]
 
 
 def _confidence(odds: NDArray[np.float32], view_cells: int, decision: Decision) -> float:
