@@ -1,6 +1,5 @@
 """The files and options that name classes: lists of names, and maps from colours to names."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
@@ -15,7 +14,6 @@ from mucosa.data.formats.item import Legend
 NAME_LISTS = ("class_names.txt", "label_names.txt", "classes.txt", "labels.txt", "labelmap.txt", "obj.names")
 MAX_TEXT_BYTES = 16 * 2**20
 IGNORED = "__ignore__"
-_COLOUR_FIELD = re.compile(r":\s*(\d+\W+\d+\W+\d|#[\da-f]{6})", re.IGNORECASE)
 T = TypeVar("T")
 
 
@@ -31,7 +29,8 @@ def read_lines(path: Path) -> list[str]:
 def read_legend(path: Path) -> Legend:
     """One name a line, in index order; or CVAT's `name:red,green,blue::`."""
     lines = [line for line in read_lines(path) if not line.startswith("#")]
-    if path.name.lower() == "labelmap.txt" and any(map(_COLOUR_FIELD.search, lines)):
+    has_fields = all(":" in line for line in lines) or any("::" in line for line in lines)
+    if path.name.lower() == "labelmap.txt" and has_fields:
         return _label_map(path, lines)
     # LabelMe's own list starts with this label, which has no index.
     return Legend(dict(enumerate(lines[1:] if lines[:1] == [IGNORED] else lines)))
