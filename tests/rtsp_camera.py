@@ -53,6 +53,7 @@ class RtspCamera:
 
     def __init__(self, frames, fps, codec="H264"):
         self.frames, self.fps, self.codec = frames, fps, codec
+        self.description = _SDP.format(codec)
         self.is_plugged, self.is_stalled = True, False
         self.connections = 0
         self.sent_at = []
@@ -83,7 +84,7 @@ class RtspCamera:
             while self.is_plugged and (request := lines.readline()):
                 fields = dict(line.strip().split(": ", 1) for line in itertools.takewhile(str.strip, lines))
                 method = request.split()[0]
-                connection.sendall(_answer(method, fields, self.codec))
+                connection.sendall(_answer(method, fields, self.description))
                 if method == "PLAY":
                     self._play(connection)
                     return
@@ -127,13 +128,13 @@ class RtspCamera:
         ]
 
 
-def _answer(method, fields, codec):
+def _answer(method, fields, description):
     secret = b64encode(f"{USER}:{PASSWORD}".encode()).decode()
     status, extra, body = "200 OK", "Session: 1;timeout=86400", ""
     if fields.get("Authorization") != f"Basic {secret}":
         status, extra = "401 Unauthorized", 'WWW-Authenticate: Basic realm="tower"'
     elif method == "DESCRIBE":
-        extra, body = "Content-Type: application/sdp", _SDP.format(codec)
+        extra, body = "Content-Type: application/sdp", description
     elif method == "SETUP":
         extra += "\r\nTransport: RTP/AVP/TCP;unicast;interleaved=0-1"
     head = f"RTSP/1.0 {status}\r\nCSeq: {fields['CSeq']}\r\n{extra}\r\nContent-Length: {len(body)}"

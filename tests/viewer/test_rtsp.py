@@ -2,6 +2,7 @@
 
 import io
 import math
+from base64 import b64encode
 from itertools import islice
 from threading import Event, Semaphore
 
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 from rtsp_camera import RtspCamera, annex_b, encode
 
+from mucosa.media import live_capture
 from mucosa.media.live import live_source
 from mucosa.media.video import read_video
 
@@ -88,6 +90,23 @@ def test_an_irregular_senders_pictures_are_unharmed(camera_type, options):
     with camera_type(frames) as camera:
         received = [captured.frame for captured in islice(live_source(camera.url).capture(Event()), FRAMES)]
     assert_same(received, frames)
+
+
+def test_parameter_sets_may_come_in_the_description_alone():
+    frames = encode(pictures(), FPS)
+    sets = ",".join(b64encode(unit).decode() for unit in frames[0].units[:2])
+    bare = [frame._replace(units=frame.units[-1:]) for frame in frames]
+    camera = SteppedCamera(bare)
+    camera.description = camera.description.replace("mode=1", f"mode=1;sprop-parameter-sets={sets}")
+    with camera:
+        received = [captured.frame for captured in islice(live_source(camera.url).capture(Event()), FRAMES)]
+    assert_same(received, frames)
+
+
+def test_other_codecs_are_left_to_ffmpegs_parser(camera, monkeypatch):
+    monkeypatch.setattr(live_capture, "SYNTAX", {})
+    assert next(live_source(camera.url).capture(Event())).frame.shape == (240, 320)
+    assert camera.connections == 2
 
 
 def test_a_sender_that_changes_its_slices_is_right_again_from_its_next_key_frame():

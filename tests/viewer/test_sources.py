@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from lesion_clips import monitor, write_clip
 
 from mucosa.core.errors import InputError, MucosaError
-from mucosa.media import live
+from mucosa.media import live, live_capture
 from mucosa.media.live import Camera, Stream, live_source
 
 
@@ -49,7 +49,7 @@ def test_each_system_opens_a_camera_through_its_own_driver(monkeypatch, platform
     ]
     monkeypatch.setattr(live, "sys", SimpleNamespace(platform=platform))
     monkeypatch.setattr(av, "enumerate_input_devices", lambda driver: devices)
-    monkeypatch.setattr(live, "_capture", lambda name, *arguments: arguments[:3])
+    monkeypatch.setattr(live, "capture_frames", lambda name, *arguments: arguments[:3])
     assert live_source(text).capture(Event()) == opened
     if platform != "darwin":
         with pytest.raises(InputError, match="connected: USB Capture"):
@@ -58,7 +58,9 @@ def test_each_system_opens_a_camera_through_its_own_driver(monkeypatch, platform
 
 def test_a_device_driver_delivers_stamped_frames():
     """FFmpeg's test pattern comes through the same device interface as a capture card."""
-    captured = list(live._capture("pattern", "testsrc=size=64x48:rate=5:duration=1", "lavfi", {}, Event()))
+    captured = list(
+        live.capture_frames("pattern", "testsrc=size=64x48:rate=5:duration=1", "lavfi", {}, Event())
+    )
     assert [frame.rgb.shape for frame, _ in captured] == [(48, 64, 3)] * 5
     assert [at for _, at in captured] == sorted(at for _, at in captured)
 
@@ -82,7 +84,7 @@ def test_other_network_streams_are_read_too(container, codec):
 
 
 def test_a_stream_that_is_read_too_slowly_is_dropped_rather_than_shown_late(camera, monkeypatch):
-    monkeypatch.setattr(live, "_MAX_BACKLOG_S", 0.3)
+    monkeypatch.setattr(live_capture, "_MAX_BACKLOG_S", 0.3)
     with pytest.raises(InputError, match="too late"):
         for _ in live_source(camera.url).capture(stop := Event()):
             stop.wait(0.3)

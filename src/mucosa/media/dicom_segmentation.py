@@ -41,8 +41,9 @@ def write_dicom_segmentation(
     Raises `InputError` if the source is not a still that a segmentation can refer to.
     """
     source = _read_source(Path(source_path))
-    patient = {keyword: source[keyword].value for keyword in _CHECKED_BY_HIGHDICOM}
-    source.update(dict.fromkeys(patient))
+    patient = [source.pop(keyword) for keyword in _CHECKED_BY_HIGHDICOM]
+    for keyword in _CHECKED_BY_HIGHDICOM:
+        setattr(source, keyword, None)
     # The mask has square pixels, and the stored picture may not.
     stored = cv2.resize(mask, (source.Columns, source.Rows), interpolation=cv2.INTER_NEAREST_EXACT)
     try:
@@ -67,7 +68,8 @@ def write_dicom_segmentation(
         )
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise InputError(source_path, "its header is too irregular for a DICOM Segmentation") from error
-    segmentation.update(patient)
+    for element in patient:
+        segmentation.add(element)
     # Given the file, pydicom would report a full disk without its error number.
     segmentation.save_as(encoded := BytesIO(), enforce_file_format=True)
     with atomic_path(Path(path)) as temporary:

@@ -6,7 +6,8 @@ from threading import Condition, Event, Thread
 from typing import Literal
 
 from mucosa.core.errors import InputError
-from mucosa.media.live import Captured, LiveSource, Playback
+from mucosa.media.live import LiveSource, Playback
+from mucosa.media.live_capture import Captured
 
 _RETRY_S = 0.5
 

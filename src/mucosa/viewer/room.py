@@ -7,7 +7,8 @@ from typing import Any
 
 from mucosa.core.errors import InputError
 from mucosa.media.field_of_view import ViewTracker
-from mucosa.media.live import Captured, LiveSource, Playback
+from mucosa.media.live import LiveSource, Playback
+from mucosa.media.live_capture import Captured
 from mucosa.polyps.tracked import Tracked
 from mucosa.polyps.tracker import Tracker
 from mucosa.runtime.segmenter import Segmenter
