@@ -1,5 +1,6 @@
-"""The browser app in Chromium: a 1080p 30 fps source shown live, and reviews of two sizes of upload."""
+"""The browser app: the delay of a 1080p 30 fps source, reviews of two sizes, and memory over a long watch."""
 
+import itertools
 import json
 import signal
 import subprocess
@@ -9,13 +10,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import httpx
 import numpy as np
 import psutil
 from common import MUCOSA, machine, parser, print_table
+from websockets.sync.client import connect
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from rtsp_camera import RtspCamera, encode
-from viewer_app import chromium
+from rtsp_camera import RtspCamera, annex_b, encode
+from viewer_app import QUIET, chromium, find_chromium, until
 
 from mucosa.media.video import estimate_frames
 from mucosa.phantoms.capsule import write_capsule_study
@@ -23,134 +26,214 @@ from mucosa.phantoms.polyp import PolypPhantom
 
 FPS = 30
 SIZE = (1920, 1080)
-WARM_UP_S = 5
+WARM_UP_S = 3
 LOG_PAINTS = """
     window.paints = [];
     addEventListener("framepainted", ({ detail }) => paints.push([detail.index, Date.now(), detail.delayMs]));
 """
+HAS_RESULT = """() => {
+    const [video, picture] = ["#video", "#picture"].map((id) => document.querySelector(id));
+    const isShown = picture.hidden ? video.readyState >= 2 : picture.complete && picture.naturalWidth;
+    return !document.querySelector("#review").hidden && isShown;
+}"""
 
 
 @contextmanager
-def served(browser, output, arguments):
-    """Yield the server's process, and a page on a monitor of 1080p."""
+def served(output, *arguments):
+    """Yield the server's process and its address."""
     command = [*MUCOSA, "serve", *map(str, arguments), "-o", output, "--port", "0", "--json"]
-    with psutil.Popen(command, stdout=subprocess.PIPE) as server:
+    with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
-            with browser.new_context(viewport={"width": SIZE[0], "height": SIZE[1]}) as context:
-                context.set_default_timeout(600_000)
-                page = context.new_page()
-                page.add_init_script(LOG_PAINTS)
-                page.goto(json.loads(server.stdout.readline())["url"])
-                yield server, page
+            yield server, json.loads(server.stdout.readline())["url"]
         finally:
             server.send_signal(signal.SIGINT)
 
 
-def watch(server, page, seconds):
-    """Each paint as (frame, wall time in ms, the page's own delay), and the server's MB every few seconds."""
-    page.wait_for_selector("#live[data-state=live]")
+@contextmanager
+def monitor(profile):
+    """Yield a way to send commands to a 1080p page. Playwright would copy out every frame that it is sent."""
+    options = [
+        "--headless",
+        "--no-sandbox",
+        "--remote-debugging-port=0",
+        f"--user-data-dir={profile}",
+        *QUIET,
+    ]
+    with subprocess.Popen([find_chromium(), *options, "about:blank"], stderr=subprocess.DEVNULL) as browser:
+        try:
+            port_file = profile / "DevToolsActivePort"
+            port = until(lambda: port_file.exists() and port_file.read_text()).split()[0]
+            targets = f"http://127.0.0.1:{port}/json"
+            [page] = until(
+                lambda: [t for t in httpx.get(targets, trust_env=False).json() if t["type"] == "page"]
+            )
+            with connect(page["webSocketDebuggerUrl"], proxy=None, max_size=None) as socket:
+
+                def command(method, **params):
+                    socket.send(json.dumps({"id": 1, "method": method, "params": params}))
+                    return json.loads(socket.recv())["result"]
+
+                screen = {"width": SIZE[0], "height": SIZE[1], "deviceScaleFactor": 1, "mobile": False}
+                command("Emulation.setDeviceMetricsOverride", **screen)
+                yield command
+        finally:
+            browser.terminate()
+
+
+def cpu_s(process):
+    return sum(process.cpu_times()[:2])
+
+
+def watch(command, server, url, seconds):
+    """Each paint as (frame, wall time in ms, the page's own delay), and the server's CPU seconds."""
+
+    def evaluate(script):
+        return command("Runtime.evaluate", expression=script, returnByValue=True)["result"].get("value")
+
+    command("Page.navigate", url=url)
+    until(lambda: evaluate("!!document.querySelector('[data-state=live], [data-state=delayed]')"))
     time.sleep(WARM_UP_S)
-    page.evaluate("paints.length = 0")
-    paints, memory, end = [], [], time.monotonic() + seconds
-    while (left := end - time.monotonic()) > 0:
-        time.sleep(min(left, 5))
-        paints += json.loads(page.evaluate("JSON.stringify(paints.splice(0))"))
-        memory.append(server.memory_info().rss / 2**20)
-    return np.array(paints, float), memory
+    evaluate(LOG_PAINTS)
+    before = cpu_s(server)
+    time.sleep(seconds)
+    paints, used = np.array(evaluate("paints"), float), cpu_s(server) - before
+    command("Page.navigate", url="about:blank")
+    return paints, used
 
 
-def live_row(name, seconds, paints, delays, memory, output):
+def delay_row(name, paints, delays, used_s, output):
     [result] = output.glob("*/result")
     [video] = json.loads((result / "summary.json").read_text())["videos"]
-    tenth = max(1, len(memory) // 10)
-    stretches = (memory[tenth : 2 * tenth] or memory, memory[len(memory) // 2 :][:tenth], memory[-tenth:])
     return [
         name,
-        f"{seconds / 60:.1f}",
-        f"{len(paints) / seconds:.1f}",
+        f"{1000 * (len(paints) - 1) / np.ptp(paints[:, 1]):.1f}",
         *(f"{delay:.0f}" for delay in np.nanpercentile(delays, [50, 95])),
+        f"{np.nanmedian(paints[:, 2]):.0f}",
         f"{estimate_frames(result / video['overlay']) / video['duration_s']:.1f}",
-        " / ".join(f"{np.median(stretch):.0f}" for stretch in stretches),
+        f"{1000 * used_s / len(paints):.0f}",
     ]
 
 
-def live_rows(browser, folder, minutes, models):
-    frames = encode((each.frame.rgb for each in PolypPhantom(SIZE, fps=FPS)), FPS, crf="23")
-    with RtspCamera(frames, FPS) as camera, served(browser, folder / "rtsp", [camera.url, *models]) as app:
-        paints, memory = watch(*app, minutes * 60)
-    if drops := camera.connections - 1:  # Frames can then no longer be matched with their sending.
-        name, delays = f"RTSP, dropped {drops} times; from arrival", paints[:, 2]
-    else:
-        sent_ms = 1000 * np.array(camera.sent_at)[paints[:, 0].astype(int)]
-        name, delays = "RTSP, from sending", paints[:, 1] - sent_ms
-    yield live_row(name, minutes * 60, paints, delays, memory, folder / "rtsp")
+def delay_rows(folder, seconds, models):
+    frames = phantom(SIZE, crf="23")
+    with monitor(folder / "profile") as command:
+        with RtspCamera(frames, FPS) as camera, served(folder / "rtsp", camera.url, *models) as app:
+            paints, used_s = watch(command, *app, seconds)
+        if drops := camera.connections - 1:  # Frames can then no longer be matched with their sending.
+            name, delays = f"RTSP, dropped {drops} times; from arrival", paints[:, 2]
+        else:
+            sent_ms = 1000 * np.array(camera.sent_at)[paints[:, 0].astype(int)]
+            name, delays = "RTSP, from sending", paints[:, 1] - sent_ms
+        yield delay_row(name, paints, delays, used_s, folder / "rtsp")
 
-    seconds = min(60, minutes * 60)
-    clip = write_loop(folder / "loop.h264", frames, seconds + 3 * WARM_UP_S)
-    with served(browser, folder / "file", [clip, *models]) as app:
-        paints, memory = watch(*app, seconds)
-    yield live_row("file, from falling due", seconds, paints, paints[:, 2], memory, folder / "file")
+        clip = write_loop(folder / "loop.h264", frames, seconds + 5 * WARM_UP_S)
+        with served(folder / "file", clip, *models) as app:
+            paints, used_s = watch(command, *app, seconds)
+        yield delay_row("file, from falling due", paints, paints[:, 2], used_s, folder / "file")
+
+
+def memory_rows(folder, minutes, models):
+    """The server does all its work, but the page is a bare client that decodes nothing."""
+    with (
+        RtspCamera(phantom(SIZE, crf="23"), FPS) as camera,
+        served(folder / "memory", camera.url, *models) as (server, url),
+        connect(f"{url.replace('http', 'ws')}api/live/stream", proxy=None, compression=None) as socket,
+    ):
+        began, frames = time.monotonic(), 0
+        for minute in range(1, minutes + 1):
+            megabytes = []
+            while time.monotonic() < began + 60 * minute:
+                if isinstance(message := socket.recv(), bytes):
+                    frames += 1
+                    socket.send("1560x1030")
+                else:
+                    megabytes.append(server.memory_info().rss / 2**20)
+                    examination = json.loads(message)["examination"]
+            assert not (examination["problem"] or examination["warning"]), examination
+            sizes = (f"{size:.0f}" for size in (np.median(megabytes), max(megabytes)))
+            yield minute, frames, len(examination["findings"]), camera.connections - 1, *sizes
+
+
+def phantom(size, **options):
+    return encode((each.frame.rgb for each in PolypPhantom(size, fps=FPS)), FPS, **options)
 
 
 def write_loop(path, frames, seconds):
-    with path.open("wb") as file:
-        for index in range(round(seconds * FPS)):
-            file.writelines(b"\0\0\0\1" + unit for unit in frames[index % len(frames)])
+    path.write_bytes(annex_b(itertools.islice(itertools.cycle(frames), round(seconds * FPS))))
     return path
+
+
+def copies(folder, files, count):
+    folder.mkdir()
+    for index, file in zip(range(count), itertools.cycle(files)):
+        (folder / f"{index}{file.suffix}").write_bytes(file.read_bytes())
+    return folder
 
 
 def review_uploads(folder, data):
     """The task, a description, and what to choose in the page."""
-    frames = encode((each.frame.rgb for each in PolypPhantom((720, 576), fps=FPS, seed=1)), FPS)
     images = sorted((data / "kvasir-seg").glob("images/*"))
-    write_capsule_study(folder / "frames", frames=50, seed=1)
-    capsule = sorted((folder / "frames").iterdir())
-    for scale in (1, 10):
-        yield "segment", f"576p video, {8 * scale} s", write_loop(folder / f"{scale}.h264", frames, 8 * scale)
-    for task, name, files, count in [
-        ("segment", "Kvasir images", images, 50),
-        ("score", "capsule frames", capsule, 500),
-    ]:
-        for size in (count, 10 * count) if files else ():
-            (copies := folder / f"{task}-{size}").mkdir()
-            for index in range(size):
-                file = files[index % len(files)]
-                (copies / f"{index}{file.suffix}").write_bytes(file.read_bytes())
-            yield task, f"{size:,} {name}", copies
+    for count in (30, 300) if images else ():
+        yield "segment", f"{count} Kvasir images", copies(folder / f"images-{count}", images, count)
+    frames = phantom((720, 576))
+    for seconds in (5, 50):
+        yield "segment", f"576p video, {seconds} s", write_loop(folder / f"{seconds}.h264", frames, seconds)
+    write_capsule_study(folder / "frames", frames=20, seed=1)
+    study = sorted((folder / "frames").iterdir())
+    for count in (200, 2000):
+        yield "score", f"{count:,} capsule frames", copies(folder / f"study-{count}", study, count)
 
 
-def review_rows(browser, folder, data, models):
-    with served(browser, folder / "reviews", models) as (server, page):
-        for task, name, path in list(review_uploads(folder, data)):
+def review_rows(folder, data, models):
+    with served(folder / "reviews", *models) as (server, url), chromium() as browser:
+        page = browser.new_page(viewport={"width": SIZE[0], "height": SIZE[1]})
+        page.set_default_timeout(600_000)
+        page.goto(url)
+        for task, name, path in review_uploads(folder, data):
             page.click("#tab-reviews")
+            page.wait_for_selector("#reviews")
             chooser = "webkitdirectory" if path.is_dir() else "multiple"
             began = time.perf_counter()
-            page.set_input_files(f"[data-task={task}] input[{chooser}]", path)
-            page.wait_for_event("request", lambda request: request.url.endswith("/analysis"))
+            with page.expect_request("**/analysis"):
+                page.set_input_files(f"[data-task={task}] input[{chooser}]", path)
             uploaded = time.perf_counter()
-            page.wait_for_selector("#review")
+            until(lambda: page.wait_for_selector("#review") and page.evaluate(HAS_RESULT))
             times = (uploaded - began, time.perf_counter() - began)
             yield name, *(f"{seconds:.1f}" for seconds in times), f"{server.memory_info().rss / 2**20:.0f}"
 
 
+def print_as_they_come(columns, rows):
+    print_table(columns, [])
+    for row in rows:
+        print("|", " | ".join(map(str, row)), "|", flush=True)
+
+
 def main():
     arguments = parser(__doc__)
-    arguments.add_argument("--minutes", type=float, default=20, help="how long to watch the stream")
-    arguments.add_argument("--only", choices=["live", "review"])
+    arguments.add_argument("--only", choices=["delay", "review", "memory"], help="memory runs only if named")
+    arguments.add_argument("--seconds", type=float, default=25, help="for each row of delay")
+    arguments.add_argument("--minutes", type=int, default=20, help="for memory")
     arguments.add_argument("--model", default="polyp")
     arguments.add_argument("--capsule-model", default="capsule")
     options = arguments.parse_args()
     models = ["--model", options.model, "--capsule-model", options.capsule_model]
-    print(f"{machine()}, shared by the source, the server and headless Chromium without a GPU\n")
-    with TemporaryDirectory() as name, chromium() as browser:
-        if options.only != "review":
-            columns = ["Source", "Minutes", "Frames shown a second", "Delay p50, ms", "Delay p95, ms"]
-            columns += ["Overlay video, frames a second", "Server MB: early / middle / end"]
-            print_table(columns, live_rows(browser, Path(name), options.minutes, models))
+    print(f"{machine()}, shared by the source, the server and the page; model {options.model}\n")
+    with TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        if options.only in (None, "delay"):
+            columns = ["Source", "Frames shown a second", "Delay p50, ms", "Delay p95, ms"]
+            columns += [
+                "The page's own meter, ms",
+                "Overlay video, frames a second",
+                "Server CPU a frame, ms",
+            ]
+            print_as_they_come(columns, delay_rows(Path(name), options.seconds, models))
             print()
-        if options.only != "live":
-            columns = ["Upload", "Uploaded after, s", "Ready to review after, s", "Server MB"]
-            print_table(columns, review_rows(browser, Path(name), options.data, models))
+        if options.only in (None, "review"):
+            columns = ["Upload", "Uploaded after, s", "Result on the page after, s", "Server MB"]
+            print_as_they_come(columns, review_rows(Path(name), options.data, models))
+        if options.only == "memory":
+            columns = ["Minute", "Frames so far", "Findings", "Reconnections", "Median MB", "Peak MB"]
+            print_as_they_come(columns, memory_rows(Path(name), options.minutes, models))
 
 
 if __name__ == "__main__":
