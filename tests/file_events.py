@@ -10,9 +10,10 @@ _watchers = []
 
 
 def _audit(event, arguments):
-    if _watchers and event in _CHANGES and not isinstance(arguments[0], int):
-        if event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR):
-            _watchers[0](event, os.fsdecode(arguments[0]))
+    if not _watchers or event not in _CHANGES or isinstance(arguments[0], int):
+        return
+    if event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR):
+        _watchers[0](event, os.fsdecode(arguments[0]))
 
 
 sys.addaudithook(_audit)  # It cannot be removed again.
