@@ -27,7 +27,7 @@ def test_a_banner_that_touches_the_view_lies_outside_it():
 
 def test_a_mottled_blue_panel_over_the_views_edge_does_not_widen_it():
     rgb, _, _ = monitor()
-    rgb[220:, 150:300] = np.random.default_rng(0).integers(-4, 5, (140, 150, 1)) + (80, 105, 205)
+    rgb[220:, 150:300] = np.random.default_rng(0).integers(-4, 5, (140, 150, 1)) + np.array([80, 105, 205])
     assert not find_view(rgb).mask[:, :250].any()
 
 
