@@ -22,9 +22,9 @@ FIGURES = {
 }
 
 
-def measure(dataset: Path, model: str, split: str) -> dict:
-    """Each source's summary."""
-    result = mucosa.evaluate(dataset, model=model, split=split, by="source")
+def measure(dataset: Path, split: str, **entrant) -> dict:
+    """Each source's summary, for a `model` or for saved `predictions`."""
+    result = mucosa.evaluate(dataset, split=split, by="source", **entrant)
     if result.skipped:
         raise SystemExit("\n".join(map(str, result.skipped)))
     return result.metrics["by"]["source"]
@@ -33,6 +33,16 @@ def measure(dataset: Path, model: str, split: str) -> dict:
 def defined(summary: dict) -> dict:
     cells = {name: cell(summary, key) for name, (_, key) in FIGURES.items()}
     return {name: each for name, each in cells.items() if each.value is not None}
+
+
+def print_figures(results: dict[str, dict], split: str) -> None:
+    rows = [
+        [f"`{source}`", summary["samples"], FIGURES[name][0]]
+        + [cell(sources[source], FIGURES[name][1]) for sources in results.values()]
+        for source, summary in next(iter(results.values())).items()
+        for name in defined(summary)
+    ]
+    print_table([f"Set, {split} split", "Frames", "Figure", *results], rows)
 
 
 def write_card(model: str, split: str, sources: dict) -> None:
@@ -60,14 +70,8 @@ def main() -> None:
     parser.add_argument("--write-card", action="store_true", help="store the figures in each model's card")
     arguments = parser.parse_args()
 
-    results = {model: measure(arguments.dataset, model, arguments.split) for model in arguments.model}
-    rows = [
-        [f"`{source}`", summary["samples"], FIGURES[name][0]]
-        + [cell(sources[source], FIGURES[name][1]) for sources in results.values()]
-        for source, summary in results[arguments.model[0]].items()
-        for name in defined(summary)
-    ]
-    print_table([f"Set, {arguments.split} split", "Frames", "Figure", *map("`{}`".format, results)], rows)
+    results = {model: measure(arguments.dataset, arguments.split, model=model) for model in arguments.model}
+    print_figures({f"`{model}`": sources for model, sources in results.items()}, arguments.split)
     if arguments.write_card:
         for model, sources in results.items():
             write_card(model, arguments.split, sources)

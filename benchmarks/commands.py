@@ -8,7 +8,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from command_inputs import Inputs
-from common import MUCOSA, machine, measure, parser
+from common import MUCOSA, machine, measure, parser, print_table
 
 import mucosa
 
@@ -164,23 +164,16 @@ def lines(row: Row, inputs: Inputs, small_only: bool) -> Iterator[tuple[str, ...
         yield row.title, amount, f"{seconds:.2f}", *function, f"{megabytes:.0f}", limit
 
 
-def print_line(cells: tuple[str, ...]) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
-
-
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=list(ROWS), default=list(ROWS), help="which rows")
     arguments.add_argument("--small", action="store_true", help="leave out the larger inputs")
     options = arguments.parse_args()
     print(machine(), end="\n\n")
-    print_line(COLUMNS)
-    print_line(("---",) * len(COLUMNS))
     with TemporaryDirectory() as scratch:
         inputs = Inputs(options.data, Path(scratch))
-        for name in dict.fromkeys(options.only):
-            for line in lines(ROWS[name], inputs, options.small):
-                print_line(line)
+        rows = (ROWS[name] for name in dict.fromkeys(options.only))
+        print_table(COLUMNS, (line for row in rows for line in lines(row, inputs, options.small)))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import platform
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 MUCOSA = [sys.executable, "-m", "mucosa"]
@@ -31,8 +32,8 @@ def machine() -> str:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in [columns, ["---"] * len(columns), *rows]:
-        print("|", " | ".join(map(str, row)), "|")
+    for row in chain([columns, ["---"] * len(columns)], rows):
+        print("|", " | ".join(map(str, row)), "|", flush=True)
 
 
 def measure(command: Sequence[object]) -> tuple[float, float]:

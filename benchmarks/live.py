@@ -202,12 +202,6 @@ def review_rows(folder, data, models):
             yield name, *(f"{seconds:.1f}" for seconds in times), f"{server.memory_info().rss / 2**20:.0f}"
 
 
-def print_as_they_come(columns, rows):
-    print_table(columns, [])
-    for row in rows:
-        print("|", " | ".join(map(str, row)), "|", flush=True)
-
-
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--only", choices=["delay", "review", "memory"], help="memory runs only if named")
@@ -226,14 +220,14 @@ def main():
                 "Overlay video, frames a second",
                 "Server CPU a frame, ms",
             ]
-            print_as_they_come(columns, delay_rows(Path(name), options.seconds, models))
+            print_table(columns, delay_rows(Path(name), options.seconds, models))
             print()
         if options.only in (None, "review"):
             columns = ["Upload", "Uploaded after, s", "Result on the page after, s", "Server MB"]
-            print_as_they_come(columns, review_rows(Path(name), options.data, models))
+            print_table(columns, review_rows(Path(name), options.data, models))
         if options.only == "memory":
             columns = ["Minute", "Frames so far", "Findings", "Reconnections", "Median MB", "Peak MB"]
-            print_as_they_come(columns, memory_rows(Path(name), options.minutes, models))
+            print_table(columns, memory_rows(Path(name), options.minutes, models))
 
 
 if __name__ == "__main__":

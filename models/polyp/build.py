@@ -1,15 +1,22 @@
-"""Rebuild the bundled `polyp` and `polyp-accurate`. Finished steps in the work folder are not repeated."""
+"""Rebuild the bundled polyp models. Finished steps in the work folder are not repeated."""
 
 import argparse
 import shutil
+import tomllib
 from pathlib import Path
 
 import mucosa
 from mucosa.core.files import write_json
 from mucosa.core.tables import write_csv
 from mucosa.runtime.card import CARD_FILE
+from mucosa.training.recipe import load_recipe
 
-RECIPES = Path(__file__).parent
+STAGES = tomllib.loads(Path(__file__).with_name("stages.toml").read_text())
+BUNDLED = {
+    "polyp": "A real-time polyp model for colonoscopy and gastroscopy.",
+    "polyp-fast": "For weak machines and large archives: twice as fast as polyp, and less accurate.",
+    "polyp-accurate": "For stills and recordings: far slower than polyp, and better at unseen hospitals.",
+}
 SETS = {
     "kvasir-seg": ("Jha et al. 2020", "research and education"),
     "cvc-clinicdb": ("Bernal et al. 2015", "non-commercial research and education"),
@@ -44,12 +51,20 @@ def make_dataset(data: Path, work: Path) -> Path:
     return dataset
 
 
-def pack(run: Path, folder: Path, weights: bool) -> None:
-    """Export the run, and complete its card."""
-    card = mucosa.export(run, folder, weights=weights).card
+def train_stage(name: str, dataset: Path, work: Path) -> Path:
+    settings = dict(STAGES[name])
+    recipe = load_recipe(settings.pop("recipe", "default"))
+    parents = {role: work / settings.pop(role) for role in ("init", "teacher") if role in settings}
+    seed = list(STAGES).index(name)
+    return mucosa.train(dataset, work / name, recipe=recipe.changed(**settings), seed=seed, **parents).folder
+
+
+def pack(run: Path, folder: Path) -> None:
+    """Export the run, and complete its card. The transformer's weights are too large to bundle."""
+    card = mucosa.export(run, folder, weights=folder.name != "polyp-accurate").card
     for credit in card.training_data:
         credit.authors, credit.terms = CREDITS[credit.name]
-    card.limits = LIMITS
+    card.description, card.limits = BUNDLED[folder.name], LIMITS
     write_json(folder / CARD_FILE, card.model_dump())
 
 
@@ -59,18 +74,11 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("out/polyp"), help="the models go to WORK/models")
     options = parser.parse_args()
     dataset = make_dataset(options.data, options.work)
-
-    def train(name: str, **settings) -> Path:
+    for name in STAGES:
         print(f"Training {name}", flush=True)
-        own_recipe = {"recipe": RECIPES / f"{name}.toml"}
-        return mucosa.train(dataset, options.work / name, **own_recipe | settings).folder
-
-    accurate = train("teacher", recipe="polyp-accurate", samples=10_000)
-    second = train("second", init=train("first"), seed=1)
-    third = train("third", init=second, teacher=accurate, seed=2)
-    fourth = train("fourth", init=third, teacher=accurate, seed=3)
-    pack(accurate, options.work / "models" / "polyp-accurate", weights=False)
-    pack(fourth, options.work / "models" / "polyp", weights=True)
+        run = train_stage(name, dataset, options.work)
+        if name in BUNDLED:
+            pack(run, options.work / "models" / name)
 
 
 if __name__ == "__main__":

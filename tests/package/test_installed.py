@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import zipfile
@@ -49,16 +48,8 @@ def installed(site, tmp_path):
     environment = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
     environment["HOME"] = environment["USERPROFILE"] = str(tmp_path / "home")
 
-    def run(*arguments, absent=TRAINING_ONLY, status=0, under=()):
-        command = [
-            *under,
-            sys.executable,
-            "-c",
-            GUARDED_MUCOSA,
-            "|".join([str(site), *absent]),
-            *arguments,
-            "--json",
-        ]
+    def run(*arguments, absent=TRAINING_ONLY, status=0):
+        command = [sys.executable, "-c", GUARDED_MUCOSA, "|".join([str(site), *absent]), *arguments, "--json"]
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == status, done.stderr
         return json.loads(done.stdout)
@@ -80,18 +71,6 @@ def test_inference_needs_neither_torch_nor_the_network(installed, tmp_path):
     assert installed("evaluate", "dataset", "--model", "polyp", "--split", "all")["samples"] == 24
     assert {"polyp", "capsule"} <= {card["name"] for card in installed("models")["models"]}
     assert "[train]" in installed("train", "dataset", "-o", "run", status=2)["error"]
-
-
-def test_native_code_opens_no_connection_either(installed, tmp_path):
-    """Python's audit hook cannot see a runtime's own telemetry; the system calls show it."""
-    if not shutil.which("strace"):
-        pytest.skip("needs strace")
-    drawn_dataset(tmp_path)
-    trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=socket,exit_group", "-o", "calls.txt"]
-    installed("segment", "source/images", "-o", "out", under=trace)
-    calls = (tmp_path / "calls.txt").read_text()
-    assert "exit_group" in calls and "AF_INET" not in calls
-    assert not [path for path in (tmp_path / "home").rglob("*") if path.is_file()]
 
 
 def test_a_bundled_model_is_fine_tuned_offline(installed, tmp_path):

@@ -50,6 +50,13 @@ def test_arrays_images_paths_batches_and_streams_agree(model, tmp_path):
     assert all(np.array_equal(result.mask, model.segment(rgb).mask) for result in results)
 
 
+def test_a_card_that_does_not_fit_its_graph_is_refused(tmp_path):
+    card = colour_model(tmp_path, size=64) / "card.json"
+    card.write_text(card.read_text().replace('"size": 64', '"size": 96'))
+    with pytest.raises(mucosa.InputError, match=r"model\.onnx: does not take the input size"):
+        mucosa.load(tmp_path)
+
+
 def test_a_stream_is_lazy(model):
     assert len(list(islice(model.stream(repeat(monitor()[0])), 3))) == 3
 

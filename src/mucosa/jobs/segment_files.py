@@ -11,14 +11,11 @@ from mucosa.core.frame import Pixels
 from mucosa.core.segmentation import Segmentation
 from mucosa.media.drawing import overlay
 from mucosa.media.sources import Source
-from mucosa.media.stills import encode_jpeg, write_mask
+from mucosa.media.stills import TRAINING_QUALITY, encode_jpeg, write_mask
 from mucosa.runtime.card import ModelCard
 
 if TYPE_CHECKING:
     from mucosa.data.annotations import CocoWriter
-
-_TRAINING_QUALITY = 95
-"""For pictures that may be imported and trained on."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +93,7 @@ class PictureFiles(ExitStack):
     def _write_undrawn(self, name: str, result: Segmentation) -> str:
         rgb = result.frame.rgb
         picture = rgb if self.options.keep_border else result.view.blank_outside(rgb)
-        return self._write_jpeg(name, picture, _TRAINING_QUALITY)
+        return self._write_jpeg(name, picture, TRAINING_QUALITY)
 
     def _write_jpeg(self, name: str, rgb: Pixels, quality: int) -> str:
         self.path(name).write_bytes(encode_jpeg(rgb, quality))

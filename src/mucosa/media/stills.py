@@ -17,6 +17,8 @@ IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm"}
 )
 TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} million pixels"
+TRAINING_QUALITY = 95
+"""Of JPEG pictures that may be imported and trained on."""
 
 
 @contextmanager

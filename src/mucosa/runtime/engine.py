@@ -30,6 +30,7 @@ class Engine:
         except Exception as error:  # ONNX Runtime's errors share no narrower base class.
             raise InputError(path, f"not a usable ONNX model ({error})") from error
         self._input = self._session.get_inputs()[0].name
+        self.input_shape = self._session.get_inputs()[0].shape[1:]
         self.on_gpu = self._session.get_providers()[0] == "CUDAExecutionProvider"
 
     def __call__(self, picture: Pixels) -> NDArray[np.float32]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from mucosa.core.errors import MucosaError
+from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.files import PathLike
 from mucosa.core.frame import Frame, Pixels
 from mucosa.core.parallel import default_threads, map_ahead, prefetch
@@ -56,6 +56,9 @@ class Segmenter:
         self._threads = threads or default_threads()
         self._at_once = min(self._threads, _MOST_AT_ONCE)
         self._engine = Engine(folder / ONNX_FILE, device, self._threads)
+        size = self.card.input.size
+        if any(isinstance(side, int) and side != size for side in self._engine.input_shape[:2]):
+            raise InputError(folder / ONNX_FILE, f"does not take the input size on its card, {size} pixels")
 
     def with_confidence(self, min_confidence: float) -> "Segmenter":
         """The same model, keeping the regions of at least this confidence."""

@@ -13,7 +13,7 @@ from mucosa.core.files import atomic_path
 from mucosa.core.parallel import map_ahead
 from mucosa.core.tables import write_csv
 from mucosa.data.annotations import write_labelme
-from mucosa.media.stills import encode_jpeg
+from mucosa.media.stills import TRAINING_QUALITY, encode_jpeg
 from mucosa.polyps.finding import Finding
 from mucosa.polyps.summary import Summary
 from mucosa.report.segment import write_report
@@ -22,7 +22,6 @@ from mucosa.viewer.pictures import Pictures
 from mucosa.viewer.review import Conflict
 
 _THUMBNAIL_SIDE = 400
-_TRAINING_QUALITY = 95
 _DECISION_COLUMNS = ("source", "finding", "time_s", "label", "confidence", "decision")
 
 
@@ -59,7 +58,7 @@ def _write_picture(
     mask = marked.reviewed(accepted, [item for item in items if decisions[item.id] == "rejected"])
     write_labelme(folder / f"{first.stem}.json", image, mask, marked.labels)
     key_frame = first.image and (pictures.review.result / first.image).read_bytes()
-    image.write_bytes(key_frame or encode_jpeg(marked.rgb, _TRAINING_QUALITY))
+    image.write_bytes(key_frame or encode_jpeg(marked.rgb, TRAINING_QUALITY))
     # One recording is one patient, so that its frames never straddle splits. Of loose images we cannot know.
     is_recording = pictures.contents.tracks[first.track].kind != "stills"
     patient = f"{pictures.review.id}_{first.track + 1}" if is_recording else ""
