@@ -28,7 +28,7 @@ def with_second_look(
     picture_of: Callable[[FieldOfView], Pixels],
     network: Callable[[Pixels], Logits],
 ) -> Logits:
-    """The mean of both looks, at twice the first one's size. A view with nothing in it costs no second look."""
+    """The mean of both looks, at twice the first one's size. An empty view costs no second look."""
     side = 2 * first.shape[-1]
     logits = resize_planes(first, (side, side))
     window = _window(lesion_log_odds(first), side)
