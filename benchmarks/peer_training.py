@@ -18,7 +18,8 @@ def main(folder: Path, minutes: float) -> None:
     model = YOLO("yolo26n-sem.yaml")
     model.train(
         data=folder / "data.yaml", time=minutes / 60, imgsz=SIZE, project=folder, device="cpu", cache="ram",
-        nbs=16, val=False, plots=False, amp=False,  # A step for every batch, as the budget is short.
+        nbs=16, warmup_epochs=0.3,  # A step for every batch and a brief warm-up, as the budget is short.
+        val=False, plots=False, amp=False,
     )  # fmt: skip
     unfinished = folder / "predictions.unfinished"
     unfinished.mkdir(exist_ok=True)
