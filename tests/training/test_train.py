@@ -13,10 +13,11 @@ import mucosa
 from mucosa.data.dataset import open_dataset
 from mucosa.runtime.card import ModelCard
 from mucosa.runtime.preprocess import network_input
-from mucosa.training.checkpoint import load_checkpoint
+from mucosa.training.checkpoint import Position, load_checkpoint
 from mucosa.training.model_maker import ModelMaker
 from mucosa.training.networks import build_network
-from mucosa.training.recipe import load_recipe
+from mucosa.training.recipe import Budget, load_recipe
+from mucosa.training.run import Check
 
 RECIPE = """
 extends = "default"
@@ -84,6 +85,14 @@ def test_a_run_outlives_a_change_to_the_recipe_and_model_that_it_named(folder, t
     assert run.card.decision.second_look == mucosa.load("polyp").decision.second_look
     with pytest.raises(mucosa.InputError, match="another recipe"):
         mucosa.train(folder / "dataset", tmp_path, init="polyp", samples=32)
+
+
+def test_the_best_or_the_last_check_is_kept():
+    shared = {"seconds": 1, "train_loss": None, "val_loss": 1, "false_alarm_rate": None}
+    position = Position(
+        history=[Check(samples=n, val_dice=d, **shared) for n, d in enumerate([0.5, 0.9, 0.8])]
+    )
+    assert [position.kept(Budget(keep=keep)).samples for keep in ("best", "last")] == [1, 2]
 
 
 def test_the_seed_fixes_the_weights(folder, tmp_path):

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from mucosa.core.files import atomic_path
 from mucosa.training.networks import read_tensors
+from mucosa.training.recipe import Budget
 from mucosa.training.run import Check
 
 Tensors = dict[str, Tensor]
@@ -22,9 +23,10 @@ class Position(BaseModel):
     seconds: float = 0.0
     history: list[Check] = []
 
-    @property
-    def best(self) -> Check:
-        """The latest of the best checks: the one whose weights are kept."""
+    def kept(self, budget: Budget) -> Check:
+        """The check whose weights become the model."""
+        if budget.keep == "last":
+            return self.history[-1]
         return max(reversed(self.history), key=lambda check: check.merit)
 
 

@@ -161,7 +161,7 @@ class _Training(LightningModule):
             false_alarm_rate=false_alarms,
         )
         position.history.append(check)
-        if position.best is check:
+        if position.kept(self._course.recipe.budget) is check:
             self.best = {name: value.cpu().clone() for name, value in self.kept.state_dict().items()}
         self._losses = []
 

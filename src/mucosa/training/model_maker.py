@@ -72,7 +72,9 @@ class ModelMaker:
         )
         position = fit(network, course, self.device, progress)
         progress("Exporting", 0, None)
-        precision = self._export(network, staged / ONNX_FILE, course, position.best.val_dice)
+        precision = self._export(
+            network, staged / ONNX_FILE, course, position.kept(self.recipe.budget).val_dice
+        )
         write_tensors(staged / WEIGHTS_FILE, {name: _halved(v) for name, v in network.state_dict().items()})
         card = self._card(network, train, position)
         card.training |= precision
@@ -152,7 +154,9 @@ class ModelMaker:
                 "history": [check.model_dump() for check in position.history],
             },
             metrics={
-                "validation": position.best.model_dump(include={"val_dice", "false_alarm_rate", "samples"})
+                "validation": position.kept(self.recipe.budget).model_dump(
+                    include={"val_dice", "false_alarm_rate", "samples"}
+                )
             },
             limits=[_INHERITED.format(parent.name) for parent in parents.values() if parent.limits],
         )

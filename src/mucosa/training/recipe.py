@@ -41,6 +41,8 @@ class Budget(_Section):
     minutes: Positive | None = None
     checks: Count = 10
     """How often, evenly spaced, the network is scored on the validation split."""
+    keep: Literal["best", "last"] = "best"
+    """Which check's weights become the model. `last` suits a long run, whose checks differ only by chance."""
 
 
 class Optimiser(_Section):
