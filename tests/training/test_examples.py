@@ -15,12 +15,12 @@ from mucosa.core.labels import CAPSULE, POLYP
 from mucosa.core.progress import no_progress
 from mucosa.core.view import Box
 from mucosa.data.dataset import Sample, open_dataset
-from mucosa.training.calibration import fit_logistic
+from mucosa.training.calibration import Evidence, choose_confidence, fit_logistic
 from mucosa.training.examples import Examples
 from mucosa.training.geometry import warp, with_decoy, without_lesions
 from mucosa.training.losses import Objective
 from mucosa.training.prepared import Prepared
-from mucosa.training.recipe import Loss, load_recipe
+from mucosa.training.recipe import Export, Loss, load_recipe
 from mucosa.training.teacher import Teacher
 
 RECIPE = load_recipe("default").changed(input={"size": 64}, augmentation={"ramp": 0})
@@ -142,3 +142,14 @@ def test_presence_pushes_down_a_mark_away_from_the_lesion():
     Objective(Loss(presence=1), POLYP, np.ones(2))(logits.requires_grad_(), target).sum().backward()
     pull = logits.grad[0, 1]
     assert pull[50:54, 50:54].sum() > 0.8 and pull[4:12, 4:12].sum() < -0.5
+
+
+@pytest.mark.parametrize(("limit", "expected"), [(1, 0.35), (0.1, 0.55), (0, 0.7)])
+def test_the_minimum_confidence_rises_until_negatives_are_quiet(limit, expected):
+    def picture(confidence, is_true):
+        row = [np.log(confidence / (1 - confidence)), 0, 1, is_true, is_true]
+        return Evidence(np.array([row], float), is_negative=not is_true)
+
+    pictures = [picture(c, True) for c in [0.37] * 5 + [0.9] * 5]
+    pictures += [picture(c, False) for c in [0.1] * 7 + [0.42, 0.52, 0.95]]
+    assert choose_confidence(pictures, np.array([1.0, 0, 0]), Export(false_alarm_limit=limit)) == expected

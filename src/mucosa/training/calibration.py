@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mucosa.core.frame import Frame
-from mucosa.core.labels import LabelSet
+from mucosa.core.labels import IGNORE, LabelSet
 from mucosa.core.parallel import map_ahead
 from mucosa.core.progress import Progress
 from mucosa.core.segmentation import Region, Segmentation
@@ -20,9 +21,10 @@ from mucosa.media.stills import read_mask
 from mucosa.runtime.card import Decision
 from mucosa.runtime.regions import find_regions, logit
 from mucosa.runtime.segmenter import Segmenter
+from mucosa.training.recipe import Export
 
 _THRESHOLDS = (0.5, 0.4, 0.6, 0.3, 0.7)
-_CONFIDENCES = (0.35, 0.3, 0.4, 0.25, 0.45, 0.2, 0.5, 0.15, 0.55, 0.6)
+_CONFIDENCES = (0.35, 0.3, 0.4, 0.25, 0.45, 0.2, 0.5, 0.15, 0.55, 0.6, 0.65, 0.7)
 """Both in order of preference: a later one must do clearly better to be chosen."""
 _CLEARLY_BETTER_DICE = 0.002
 _CLEARLY_FEWER_ERRORS = 2
@@ -50,7 +52,15 @@ class _Answer:
         return Segmentation(_NO_FRAME, self.view, self.labels, regions, self.logits).mask
 
 
-def calibrate(model: Segmenter, samples: Sequence[Sample], miss_cost: float, progress: Progress) -> Decision:
+class Evidence(NamedTuple):
+    """How one picture's regions compare with its truth."""
+
+    regions: NDArray[np.float64]
+    """A row each: peak logit, log size, 1, whether it is true, and the lesions that it is first to find."""
+    is_negative: bool
+
+
+def calibrate(model: Segmenter, samples: Sequence[Sample], settings: Export, progress: Progress) -> Decision:
     answers = []
     for sample, result in zip(samples, model.stream(sample.read()[0] for sample in samples), strict=True):
         answers.append(_Answer(sample, model.labels, result.view, result.logits))
@@ -58,17 +68,29 @@ def calibrate(model: Segmenter, samples: Sequence[Sample], miss_cost: float, pro
     dice = [row for row in map_ahead(_dice_by_threshold, answers) if row]
     threshold = _THRESHOLDS[_first_near_best(np.mean(dice, axis=0), _CLEARLY_BETTER_DICE) if dice else 0]
     raw = Decision(threshold=threshold, calibration=(_PEAK_SCALE, 0, 0))
-    evidence = np.array([row for rows in map_ahead(lambda a: _evidence(a, raw), answers) for row in rows])
-    features, is_true, new_lesions = np.split(evidence.reshape(-1, 5), [3, 4], axis=1)
-    weights = fit_logistic(features, is_true[:, 0])
-    kept = _sigmoid(features @ weights)[:, None] >= _CONFIDENCES
-    gain = (kept * (miss_cost * new_lesions - (1 - is_true))).sum(axis=0)
+    pictures = list(map_ahead(lambda answer: _evidence(answer, raw), answers))
+    regions = np.concatenate([picture.regions for picture in pictures])
+    weights = fit_logistic(regions[:, :3], regions[:, 3])
     return Decision(
         second_look=model.decision.second_look,
         threshold=threshold,
-        min_confidence=_CONFIDENCES[_first_near_best(gain, _CLEARLY_FEWER_ERRORS)],
+        min_confidence=choose_confidence(pictures, weights, settings),
         calibration=tuple(weights.round(4).tolist()),
     )
+
+
+def choose_confidence(pictures: Sequence[Evidence], weights: NDArray[np.float64], settings: Export) -> float:
+    """The cut with the fewest weighted errors among those that keep negatives quiet, or else the highest."""
+    gain, alarms = np.zeros((2, len(_CONFIDENCES)))
+    for regions, is_negative in pictures:
+        features, is_true, new_lesions = np.split(regions, [3, 4], axis=1)
+        kept = _sigmoid(features @ weights)[:, None] >= _CONFIDENCES
+        gain += (kept * (settings.miss_cost * new_lesions - (1 - is_true))).sum(axis=0)
+        alarms += is_negative & kept.any(axis=0)
+    is_quiet = alarms <= settings.false_alarm_limit * sum(picture.is_negative for picture in pictures)
+    if not is_quiet.any():
+        return max(_CONFIDENCES)
+    return _CONFIDENCES[_first_near_best(np.where(is_quiet, gain, -np.inf), _CLEARLY_FEWER_ERRORS)]
 
 
 def fit_logistic(features: NDArray[np.float64], outcomes: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -101,8 +123,7 @@ def _dice_by_threshold(answer: _Answer) -> list[float]:
     return class_scores(matrices)["dice"][:, 1].tolist() if matrices[0, 1].any() else []
 
 
-def _evidence(answer: _Answer, raw: Decision) -> list[tuple[float, ...]]:
-    """For each region: peak logit, log size, 1, whether it is true, and the lesions it is first to find."""
+def _evidence(answer: _Answer, raw: Decision) -> Evidence:
     truth, regions = read_mask(answer.sample.mask), answer.regions(raw)
     view_area = answer.view.box.width * answer.view.box.height
     rows: list[tuple[float, ...]] = []
@@ -114,4 +135,4 @@ def _evidence(answer: _Answer, raw: Decision) -> list[tuple[float, ...]]:
             peak = logit(min(region.confidence, 1 - 1e-9)) / _PEAK_SCALE
             rows.append((peak, math.log(region.area / view_area), 1, bool(marked), len(marked - found)))
         found |= marked
-    return rows
+    return Evidence(np.reshape(rows, (-1, 5)), is_negative=not ((truth > 0) & (truth != IGNORE)).any())

@@ -80,7 +80,7 @@ class ModelMaker:
         card.training |= precision
         write_json(staged / CARD_FILE, card.model_dump())
         if self.recipe.export.threshold is None and not self.labels.is_capsule:
-            card.decision = calibrate(load(staged), val, self.recipe.export.miss_cost, progress)
+            card.decision = calibrate(load(staged), val, self.recipe.export, progress)
             write_json(staged / CARD_FILE, card.model_dump())
         return staged
 

@@ -115,6 +115,8 @@ class Export(_Section):
     """Fixes the threshold. Without it, threshold and confidence are fitted on the validation split."""
     miss_cost: Positive = 4
     """How many false regions a missed lesion weighs, when the minimum confidence is chosen."""
+    false_alarm_limit: Share = 1
+    """The minimum confidence is high enough that at most this share of validation negatives is marked."""
     second_look: bool = False
     """For lesions: a little more accurate, and half as fast on a picture in which anything is found."""
     weight_bits: Literal[8, 32] = 32
