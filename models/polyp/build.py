@@ -32,7 +32,8 @@ CAPSULE_NEGATIVES = "capsule-negatives"
 CREDITS = SETS | {CAPSULE_NEGATIVES: ("WCEBleedGen, Handa et al.", "CC BY 4.0, as stated on a re-export")}
 LIMITS = [
     "Most training frames are white-light stills from the colon; a tenth are from the stomach.",
-    "It misses some small, flat and pale polyps, and marks some folds, glints and debris.",
+    "It misses some polyps: tiny, flat, blurred or half-hidden ones, and large ones that fill the view.",
+    "It marks some bulging folds, glints and debris, and more of them at a hospital that it has not seen.",
     "It has not been validated in a clinical study, and its training data allows research use only.",
 ]
 

@@ -4,9 +4,10 @@ import torch
 from onnx import numpy_helper
 from torch import nn
 
+from mucosa.training.equalising import equalise_channels
 from mucosa.training.export import export_onnx
 from mucosa.training.networks import Network
-from mucosa.training.rounding import round_convolutions
+from mucosa.training.rounding import round_convolutions, showing
 
 STEPS = 8
 
@@ -35,3 +36,23 @@ def test_weights_land_on_the_grid_and_their_errors_cancel(tmp_path):
         return (changed - network(batch)).abs().mean()
 
     assert error(rounded) < 0.7 * error(nearest)
+
+
+def test_an_outsize_channel_shrinks_and_the_answer_stays(tmp_path):
+    torch.manual_seed(0)
+    layers = [nn.Conv2d(3, 20, 3), nn.ReLU(), nn.Conv2d(20, 20, 3, groups=20), nn.Conv2d(20, 2, 1)]
+    with torch.no_grad():
+        layers[0].weight[5] *= 200
+    pictures = np.random.default_rng(0).integers(0, 255, (3, 16, 16, 3), np.uint8)
+    export_onnx(Network(nn.Sequential(*layers)), tmp_path / "model.onnx", pictures)
+    model = onnx.load(tmp_path / "model.onnx")
+    inner = next(node.output[0] for node in model.graph.node if node.op_type == "Relu")
+
+    def run():
+        return showing(model, {inner}).run([inner, "logits"], {"pictures": pictures[:1]})
+
+    before = run()
+    equalise_channels(model, pictures)
+    after = run()
+    assert after[0].max() < before[0].max() / 50
+    np.testing.assert_allclose(after[1], before[1], atol=1e-3)

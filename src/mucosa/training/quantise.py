@@ -11,6 +11,7 @@ from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_
 
 from mucosa.core.frame import Pixels
 from mucosa.runtime.engine import Engine
+from mucosa.training.equalising import equalise_channels
 from mucosa.training.loop import Course
 from mucosa.training.rounding import round_convolutions
 from mucosa.training.validation import exported_dice
@@ -52,7 +53,8 @@ def compute_in_8_bits(path: Path, course: Course, exact_dice: float) -> float | 
 
 
 def _quantise_convolutions(model: onnx.ModelProto, path: Path, pictures: Sequence[Pixels]) -> None:
-    round_convolutions(_with_folded_normalisation(model), pictures, _WEIGHT_STEPS)
+    equalise_channels(_with_folded_normalisation(model), pictures)
+    round_convolutions(model, pictures, _WEIGHT_STEPS)
     kinds = ["Conv", "Add", "Relu", "Resize"]
     quantize_static(
         model,

@@ -23,7 +23,7 @@ def round_convolutions(model: onnx.ModelProto, pictures: Sequence[Pixels], steps
     stored = {tensor.name: tensor for tensor in model.graph.initializer}
     convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
     weights = [torch.tensor(numpy_helper.to_array(stored[node.input[1]])) for node in convolutions]
-    session = _showing(model, {node.input[0] for node in convolutions})
+    session = showing(model, {node.input[0] for node in convolutions})
     moments = [torch.zeros(()) for _ in weights]
     for picture in pictures:
         inputs = session.run([node.input[0] for node in convolutions], {"pictures": picture[None]})
@@ -35,7 +35,8 @@ def round_convolutions(model: onnx.ModelProto, pictures: Sequence[Pixels], steps
         stored[name].CopyFrom(numpy_helper.from_array(rounded.float().view_as(weight).numpy(), name))
 
 
-def _showing(model: onnx.ModelProto, tensors: set[str]) -> onnxruntime.InferenceSession:
+def showing(model: onnx.ModelProto, tensors: set[str]) -> onnxruntime.InferenceSession:
+    """A session that can also give these inner tensors."""
     probed = onnx.ModelProto()
     probed.CopyFrom(model)
     probed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in tensors)
