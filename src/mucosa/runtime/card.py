@@ -27,7 +27,7 @@ class Decision(BaseModel):
     """How probabilities become lesions."""
 
     second_look: bool = False
-    """Run the network again on a close-up of whatever it finds, and average the two answers."""
+    """Run the network again on a close-up of a small or doubtful find, and average the two answers."""
     threshold: float = Field(0.5, gt=0, lt=1)
     """The probability at which an outline is drawn."""
     min_confidence: float = Field(0.0, ge=0, le=1)

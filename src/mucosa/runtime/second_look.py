@@ -1,4 +1,4 @@
-"""Looking again, closer and from another angle, at whatever a first look found."""
+"""Looking again, closer and from another angle, at a small or doubtful find."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ from mucosa.runtime.regions import lesion_log_odds
 
 Logits = NDArray[np.float32]
 
-_FAINTEST, _CLEAR = -1.0, 1.0
+_FAINTEST, _CLEAR, _BEYOND_DOUBT = -1.0, 1.0, 7.0
 _FAR_BELOW_PEAK = 6.0
 """All in log-odds. Beside a strong lesion, only clear marks widen the window."""
 _CONTEXT = 2.5
@@ -28,7 +28,7 @@ def with_second_look(
     picture_of: Callable[[FieldOfView], Pixels],
     network: Callable[[Pixels], Logits],
 ) -> Logits:
-    """The mean of both looks, at twice the first one's size. An empty view costs no second look."""
+    """The mean of both looks, at twice the first one's size. Most pictures need only the first."""
     side = 2 * first.shape[-1]
     logits = resize_planes(first, (side, side))
     window = _window(lesion_log_odds(first), side)
@@ -46,12 +46,15 @@ def with_second_look(
 
 
 def _window(odds: Logits, side: int) -> Box | None:
-    """A square around all that is suspicious, on a grid of `side` cells."""
+    """A square around all that is suspicious, on a grid of `side` cells, if it is worth a look."""
     peak = odds.max()
     if not peak > _FAINTEST:
         return None
     suspicious = odds > np.clip(peak - _FAR_BELOW_PEAK, _FAINTEST, _CLEAR)
     x, y, width, height = (2 * value for value in cv2.boundingRect(suspicious.view(np.uint8)))
-    size = round(min(side, max(_CONTEXT * max(width, height), _CLOSEST * side)))
+    wanted, smallest = _CONTEXT * max(width, height), _CLOSEST * side
+    if wanted > smallest and peak > _BEYOND_DOUBT:
+        return None
+    size = round(min(side, max(wanted, smallest)))
     left, top = (min(max(0, centre - size // 2), side - size) for centre in (x + width // 2, y + height // 2))
     return Box(left, top, size, size)

@@ -118,7 +118,7 @@ class Export(_Section):
     false_alarm_limit: Share = 1
     """The minimum confidence is high enough that at most this share of validation negatives is marked."""
     second_look: bool = False
-    """For lesions: a little more accurate, and half as fast on a picture in which anything is found."""
+    """For lesions: a little more accurate, and half as fast on a picture with a small or doubtful find."""
     weight_bits: Literal[8, 32] = 32
     compute_bits: Literal[8, 32] = 32
     """8 makes `light` and `dinov2` half as fast again on a CPU. It is dropped if it costs accuracy."""
