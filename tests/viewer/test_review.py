@@ -142,9 +142,10 @@ def test_an_analysis_cut_short_by_the_server_stopping_can_be_started_again(start
 
 def use_twice(client, seen):
     """Two reviews, of which one is deleted again. `seen` gets the other once its decision is confirmed."""
-    paths = [submit(client, {"a.png": png(monitor((200, 120, 30)))}) for _ in range(2)]
-    for path in paths:
-        finished(client, path)
+    paths = []
+    for _ in range(2):  # In turn: a copy taken while another thread renames a file would be torn.
+        paths.append(submit(client, {"a.png": png(monitor((200, 120, 30)))}))
+        finished(client, paths[-1])
     decide(client, paths[0], accepted=[0])
     seen.append(paths[0])
     for download in ("annotations.zip", "report.html"):

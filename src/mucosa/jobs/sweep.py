@@ -80,7 +80,8 @@ def sweep(
             if (folder / SWEEP_FILE).exists():
                 built_in = [name for name in built_in_names() if name in (recipe, *asked)]
                 keep_stored_recipes(members, open_sweep(folder).info.members, built_in)
-            terms = Terms(dataset=data_digest(data), budget=shared.budget.model_dump(), seed=seed)
+            budget = shared.budget.model_dump(exclude={"keep"})
+            terms = Terms(dataset=data_digest(data), budget=budget, seed=seed)
             if scheduler is None:
                 _require_training(device)
             state = _claim(folder, SweepInfo(labels=list(data.labels.names), terms=terms, members=members))
