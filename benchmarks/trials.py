@@ -24,7 +24,7 @@ UNSEEN_CENTRE = "C4"
 UNSEEN_SAMPLES = 10_000
 PEER_SIZE = 256
 RECIPE = load_recipe("default").changed(budget={"checks": 1}, export={"second_look": True, "miss_cost": 2})
-"""Exported as `polyp` is."""
+"""With `polyp`'s second look, but in 32 bits and with no limit on false alarms."""
 
 
 def write_part(whole: Dataset, samples: list[Sample], folder: Path) -> Path:

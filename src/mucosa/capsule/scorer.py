@@ -14,7 +14,7 @@ from mucosa.capsule.shares import shares_of
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.files import PathLike
 from mucosa.core.frame import Frame
-from mucosa.core.parallel import map_ahead
+from mucosa.core.parallel import check_threads, map_ahead
 from mucosa.core.segmentation import Segmentation
 from mucosa.media.capsule_view import StudyViews
 from mucosa.runtime.card import ONNX_FILE
@@ -44,8 +44,7 @@ class Scorer:
     threads: int | None = None
 
     def __post_init__(self) -> None:
-        if self.threads is not None and self.threads < 1:
-            raise MucosaError(f"threads must be at least 1, not {self.threads}.")
+        check_threads(self.threads)
 
     @cached_property
     def views(self) -> StudyViews:

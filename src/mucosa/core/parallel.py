@@ -6,6 +6,8 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from mucosa.core.errors import MucosaError
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -18,6 +20,11 @@ def usable_cores() -> int:
 
 def default_threads() -> int:
     return min(usable_cores(), 8)
+
+
+def check_threads(threads: int | None) -> None:
+    if threads is not None and threads < 1:
+        raise MucosaError(f"threads must be at least 1, not {threads}.")
 
 
 def map_ahead(

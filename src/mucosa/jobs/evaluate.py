@@ -8,6 +8,7 @@ from pathlib import Path
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.files import PathLike
 from mucosa.core.output import output_folder
+from mucosa.core.parallel import check_threads
 from mucosa.core.progress import Progress, no_progress
 from mucosa.data.dataset import open_dataset
 from mucosa.evaluation.detection import VideoEvaluation
@@ -49,8 +50,7 @@ def evaluate(
         raise MucosaError("Give one of --model and --predictions. To compare with a second, add --against.")
     if seed < 0:
         raise MucosaError(f"The seed must be 0 or more, not {seed}.")
-    if threads is not None and threads < 1:
-        raise MucosaError(f"threads must be at least 1, not {threads}.")
+    check_threads(threads)
     path, split = Path(dataset), split and split.casefold()
     if not path.exists():
         raise InputError(path, "no such dataset or table")

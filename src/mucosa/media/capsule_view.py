@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mucosa.core.frame import Pixels
+from mucosa.core.frame import Frame, Pixels
 from mucosa.core.view import Box, FieldOfView
 from mucosa.media.field_of_view import lit_area, view_around
 from mucosa.media.rim import Rim
@@ -83,7 +83,7 @@ class _Layout:
 
 
 def _lit_tissue(rgb: Pixels) -> Pixels:
-    lit = lit_area(rgb)
+    lit = lit_area(Frame(rgb))
     return lit if cv2.countNonZero(lit) >= _LARGER_THAN_TEXT * lit.size else np.zeros_like(lit)
 
 

@@ -20,8 +20,8 @@ _WIDER_THAN_WORDS = np.ones((11, 11), np.uint8)
 
 def find_view(rgb: Pixels) -> FieldOfView:
     """The field of view of one picture; the whole picture if none stands out, as in a black frame."""
-    shape = (rgb.shape[0], rgb.shape[1])
-    return view_around(lit_area(rgb), shape) or FieldOfView.whole(shape)
+    frame = Frame(rgb)
+    return view_around(lit_area(frame), frame.shape) or FieldOfView.whole(frame.shape)
 
 
 class ViewTracker:
@@ -46,7 +46,7 @@ class ViewTracker:
         if frame.shape != self._shape:
             self._start(frame.shape)
         if self._view is None or self._frames < self._SETTLING_FRAMES or self._frames % self._EVERY == 0:
-            self._observe(lit_area(_on_grid(frame)))
+            self._observe(lit_area(frame))
         self._frames += 1
         return self._view or FieldOfView.whole(self._shape)
 
@@ -67,9 +67,9 @@ def _on_grid(frame: Frame) -> Pixels:
     return frame.resized(Box(0, 0, width, height), size_within(width, height, _GRID))
 
 
-def lit_area(rgb: Pixels) -> Pixels:
+def lit_area(frame: Frame) -> Pixels:
     """The largest patch of tissue on the grid, as 0 and 1."""
-    red, green, blue = cv2.split(_on_grid(Frame(rgb)))
+    red, green, blue = cv2.split(_on_grid(frame))
     brightness = cv2.max(cv2.max(red, green), blue)
     light = cv2.subtract(brightness, _border_level(brightness))
     # Compression smears a bright edge into the border, so beside one it takes more light to count.

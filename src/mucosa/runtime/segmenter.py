@@ -12,7 +12,7 @@ from PIL import Image
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.files import PathLike
 from mucosa.core.frame import Frame, Pixels
-from mucosa.core.parallel import default_threads, map_ahead, prefetch
+from mucosa.core.parallel import check_threads, default_threads, map_ahead, prefetch
 from mucosa.core.segmentation import Segmentation
 from mucosa.core.view import FieldOfView
 from mucosa.media.field_of_view import ViewTracker
@@ -47,8 +47,7 @@ class Segmenter:
     """Runs one model. It keeps nothing between calls, so threads may share it."""
 
     def __init__(self, folder: Path, device: str = "auto", threads: int | None = None) -> None:
-        if threads is not None and threads < 1:
-            raise MucosaError(f"threads must be at least 1, not {threads}.")
+        check_threads(threads)
         self.folder = folder
         self.card = read_card(folder)
         self.labels = self.card.label_set

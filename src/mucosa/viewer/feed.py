@@ -59,5 +59,4 @@ class Feed:
                     self.state, self.problem = "flowing", None
                     self._changed.notify_all()
         except InputError as error:
-            # A copy, without the frames that its traceback holds.
-            self.problem = InputError(error.source, error.reason)
+            self.problem = error.detached()
