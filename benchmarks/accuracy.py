@@ -10,7 +10,7 @@ from common import print_table
 
 import mucosa
 from mucosa.core.files import write_json
-from mucosa.report.evaluation_tables import cell
+from mucosa.evaluation.report.tables import cell
 from mucosa.runtime.card import CARD_FILE
 from mucosa.runtime.store import find_model, read_card
 

@@ -10,7 +10,7 @@ from common import parser, print_table
 import mucosa
 from mucosa.core.files import write_json
 from mucosa.core.labels import CAPSULE
-from mucosa.core.tables import read_table
+from mucosa.core.tables.table import read_table
 from mucosa.evaluation.bootstrap import DRAWS
 from mucosa.runtime.card import CARD_FILE
 from mucosa.runtime.store import find_model, read_card

@@ -10,7 +10,7 @@ from common import machine, parser, print_table
 import mucosa
 from mucosa.core.files import write_json
 from mucosa.core.labels import CAPSULE_TWO_CLASS
-from mucosa.core.tables import write_csv
+from mucosa.core.tables.table import write_csv
 from mucosa.data.dataset import COLUMNS, DatasetInfo, open_dataset
 from mucosa.evaluation.alignment import relabel
 from mucosa.evaluation.confusion import class_scores

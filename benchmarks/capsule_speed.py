@@ -34,7 +34,7 @@ def paper_scorer():
     """Ju et al.'s path from files to VS, in eager torch. Its weights are random, which costs the same."""
     import torch
 
-    from mucosa.training.networks import build_network
+    from mucosa.training.networks.network import build_network
     from mucosa.training.recipe import load_recipe
 
     torch.set_num_threads(usable_cores())

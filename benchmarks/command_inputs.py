@@ -9,7 +9,7 @@ from capsule_speed import make_study
 from PIL import Image
 
 import mucosa
-from mucosa.core.tables import write_csv
+from mucosa.core.tables.table import write_csv
 from mucosa.phantoms.polyp import PolypPhantom
 from mucosa.selection.criteria import PAPER
 

@@ -11,8 +11,8 @@ import mucosa
 from mucosa.core.frame import Frame, Pixels
 from mucosa.core.view import FieldOfView
 from mucosa.data.dataset import open_dataset
-from mucosa.media.field_of_view import find_view
 from mucosa.media.stills import read_image, read_mask
+from mucosa.media.view.monitor import find_view
 from mucosa.phantoms.polyp import PolypPhantom
 from mucosa.polyps.finding import Finding
 from mucosa.polyps.tracker import Tracker

@@ -20,7 +20,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from rtsp_camera import RtspCamera, annex_b, encode
 from viewer_app import QUIET, chromium, find_chromium, until
 
-from mucosa.media.video import estimate_frames
+from mucosa.media.video.reader import estimate_frames
 from mucosa.phantoms.capsule import write_capsule_study
 from mucosa.phantoms.polyp import PolypPhantom
 

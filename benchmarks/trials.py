@@ -15,7 +15,7 @@ import numpy as np
 from accuracy import measure, print_figures
 
 import mucosa
-from mucosa.core.tables import write_csv
+from mucosa.core.tables.table import write_csv
 from mucosa.data.dataset import Dataset, Sample, open_dataset, sample_cells
 from mucosa.training.recipe import load_recipe
 

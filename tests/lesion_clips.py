@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from tiny_models import LESION, TISSUE
 
-from mucosa.media.video_writer import VideoWriter
+from mucosa.media.video.writer import VideoWriter
 
 BORDER = 80
 

@@ -6,7 +6,7 @@ from tiny_models import BLACK, FLOATS, LESION, SECOND_LESION, TISSUE
 
 from mucosa.core.files import write_json
 from mucosa.core.labels import POLYP
-from mucosa.core.tables import write_csv
+from mucosa.core.tables.table import write_csv
 from mucosa.media.stills import write_mask
 
 
@@ -21,7 +21,7 @@ def squares(*specs, size=64):
 def painted(mask, labels):
     """The picture in which `tiny_models.colour_model` sees this mask."""
     palette = np.full((256, 3), TISSUE, np.uint8)
-    palette[1:3] = [BLACK, FLOATS] if labels.is_capsule else [LESION, SECOND_LESION]
+    palette[1:3] = [BLACK, FLOATS] if not labels.task.has_lesions else [LESION, SECOND_LESION]
     return palette[mask]
 
 

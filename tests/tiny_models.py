@@ -16,7 +16,7 @@ BLACK = (0, 0, 0)
 
 
 def colour_model(folder, labels=POLYP, size=128):
-    if labels.is_capsule:
+    if not labels.task.has_lesions:
         colours = [TISSUE, BLACK, FLOATS][: len(labels)]
     else:
         colours = [TISSUE, LESION, SECOND_LESION][: len(labels)]

@@ -11,11 +11,11 @@ from frames import counted_area, distinct_frames, patch_features
 from probe import describe, fit_probe, predict_masks, read_targets
 
 import mucosa
+from mucosa.capsule.visualization import class_shares
 from mucosa.core.files import write_json
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import CAPSULE
 from mucosa.data.dataset import open_dataset
-from mucosa.evaluation.visualization import class_shares
 from mucosa.media.stills import encode_jpeg, read_image, write_mask
 from mucosa.runtime.card import CARD_FILE, DataCredit
 

@@ -7,17 +7,17 @@ import numpy as np
 import torch
 
 import mucosa
+from mucosa.capsule.visualization import class_shares
 from mucosa.core.labels import CAPSULE
 from mucosa.core.segmentation import Segmentation
-from mucosa.core.tables import read_table
-from mucosa.evaluation.visualization import class_shares
-from mucosa.jobs.train import torch_module
+from mucosa.core.tables.table import read_table
 from mucosa.media.stills import read_image
 from mucosa.runtime.card import ONNX_FILE, WEIGHTS_FILE
 from mucosa.runtime.preprocess import network_input
 from mucosa.training.checkpoint import write_tensors
-from mucosa.training.export import export_onnx, store_in_8_bits
-from mucosa.training.networks import read_tensors
+from mucosa.training.graphs.conversion import export_onnx, store_in_8_bits
+from mucosa.training.networks.network import read_tensors
+from mucosa.training.train import torch_module
 
 _BIAS = "body.classifier.bias"
 _ROUNDS = 12

@@ -9,8 +9,8 @@ import timm
 import torch
 
 from mucosa.core.frame import Pixels
-from mucosa.media.capsule_view import find_capsule_view
 from mucosa.media.stills import read_image
+from mucosa.media.view.capsule import find_capsule_view
 
 SIZE = 224
 PATCHES = SIZE // 14

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import mucosa
 from mucosa.core.files import write_json
-from mucosa.core.tables import write_csv
+from mucosa.core.tables.table import write_csv
 from mucosa.runtime.card import CARD_FILE
 from mucosa.training.recipe import load_recipe
 

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from mucosa.capsule import analysis
 from mucosa.capsule.bounds import clock, parse_bound
 from mucosa.capsule.frames import RECORD, FrameScores
+from mucosa.capsule.report.page import write_report
 from mucosa.capsule.study import Study
+from mucosa.capsule.visualization import class_shares
 from mucosa.core.errors import MucosaError
-from mucosa.evaluation.visualization import class_shares
 from mucosa.phantoms.capsule import write_capsule_study
 from mucosa.phantoms.capsule_frame import capsule_frame
-from mucosa.report.capsule import write_report
 from mucosa.runtime.card import InputSpec, ModelCard
 
 SHARES = st.lists(st.floats(0, 1), min_size=1, max_size=40)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from capsule_frames import SHAPES, as_export, frame, view_mask
 
-from mucosa.media.capsule_view import StudyViews, find_capsule_view
 from mucosa.media.stills import read_image
+from mucosa.media.view.capsule import StudyViews, find_capsule_view
 
 
 def overlap(view, truth):

@@ -7,8 +7,8 @@ import pytest
 from capsule_frames import as_export, frame, write_study
 
 import mucosa
+from mucosa.capsule.visualization import class_shares
 from mucosa.data.dataset import open_dataset
-from mucosa.evaluation.visualization import class_shares
 from mucosa.media.stills import read_image
 
 

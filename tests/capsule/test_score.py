@@ -17,10 +17,10 @@ from mucosa.capsule import journal
 from mucosa.capsule.shares import shares_of
 from mucosa.core.frame import Frame
 from mucosa.core.labels import CAPSULE, CAPSULE_TWO_CLASS
-from mucosa.core.segmentation import Segmentation
-from mucosa.media.capsule_view import find_capsule_view
+from mucosa.core.segmentation import CleanlinessMap
 from mucosa.media.stills import read_image
-from mucosa.media.video_writer import VideoWriter
+from mucosa.media.video.writer import VideoWriter
+from mucosa.media.view.capsule import find_capsule_view
 
 TRUTH = np.array([(1 - n / 12, n / 36, n / 18) for n in range(12)])
 
@@ -142,7 +142,7 @@ def test_black_is_dark_whatever_the_model_says():
     all_clean[0] = 9
     for dark in (0, 0.4, 1):
         rgb = frame(dark)
-        result = Segmentation(Frame(rgb), find_capsule_view(rgb), CAPSULE, [], all_clean)
+        result = CleanlinessMap(Frame(rgb), find_capsule_view(rgb), CAPSULE, [], all_clean)
         assert shares_of(result)[:3] == pytest.approx((1 - dark, dark, dark), abs=0.01)
         assert (result.mask == 1).sum() / (result.mask != 255).sum() == pytest.approx(dark, abs=0.01)
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from mucosa.core.errors import InputError
-from mucosa.core.numbers import parse_number
-from mucosa.core.tables import read_table, write_csv
+from mucosa.core.tables.numbers import parse_number
+from mucosa.core.tables.table import read_table, write_csv
 
 
 @pytest.fixture

@@ -172,7 +172,7 @@ def test_labels_that_could_be_off_by_one_are_refused(tmp_path):
 def test_a_value_beyond_the_labels_is_reported(tmp_path):
     result = Imported(with_masks(tmp_path / "set", {"a": BINARY, "b": disc(3)}), labels="clean,dark,floats")
     assert "value 3" in result.skipped["b.png"]
-    assert result.dataset.labels.is_capsule
+    assert not result.dataset.labels.task.has_lesions
 
 
 def test_sadeghi_layout_where_dark_is_contaminated(tmp_path):

@@ -45,7 +45,7 @@ def as_coco(folder, mask, labels):
         (np.maximum(RING + disc(1, (60, 100), 15, SIZE), OUTSIDE), CAPSULE),
         (RING * 0, CAPSULE),
         (RING * 0, CAPSULE_TWO_CLASS),
-        (RING * 0, LabelSet(("clean", "bile"))),
+        (RING * 0, LabelSet(("clean", "bile"), CAPSULE.task)),
     ],
     ids=["holes", "negative", "second class", "capsule", "all clean", "two classes", "own classes"],
 )

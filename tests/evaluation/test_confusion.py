@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn import metrics
 
+from mucosa.capsule.visualization import class_shares, whole_crop_share
 from mucosa.core.view import FieldOfView
 from mucosa.evaluation.confusion import class_scores, confusion_matrix, first_against_rest, micro_scores
-from mucosa.evaluation.visualization import class_shares, whole_crop_share
 
 masks = arrays(np.uint8, (6, 7), elements=st.sampled_from([0, 1, 2, 255]))
 

@@ -12,9 +12,8 @@ from tiny_models import colour_model
 import mucosa
 from mucosa.core.files import write_json
 from mucosa.core.labels import POLYP, LabelSet
-from mucosa.data.dataset import open_dataset
+from mucosa.data.dataset import data_digest, open_dataset
 from mucosa.evaluation import scoring
-from mucosa.jobs.train import data_digest
 from mucosa.media.stills import write_mask
 from mucosa.training.recipe import load_recipe
 from mucosa.training.run import RunRecord

@@ -6,8 +6,8 @@ from tiny_models import colour_model
 import mucosa
 from mucosa.core.files import write_json
 from mucosa.core.labels import POLYP
-from mucosa.evaluation.detection import Span, Video, summarize_videos
-from mucosa.media.video_writer import VideoWriter
+from mucosa.evaluation.videos.detection import Span, Video, summarize_videos
+from mucosa.media.video.writer import VideoWriter
 
 TABLE = (
     "source,polyp,start_s,end_s\nday 1/a.mp4,A,10,20\nday 1/a.mp4,A,30,40\nday 1/a.mp4,B,70.5,80\nb.mp4,,,\n"

@@ -15,7 +15,7 @@ from recordings import PATIENT, card, cards, damaged, dicom, number_of, quarters
 
 from mucosa.core.errors import InputError
 from mucosa.core.labels import POLYP, LabelSet
-from mucosa.media.dicom_segmentation import write_dicom_segmentation
+from mucosa.media.dicom.segmentation import write_dicom_segmentation
 from mucosa.media.sources import find_sources, read_frames
 
 YBR = cv2.cvtColor(card(), cv2.COLOR_RGB2YCrCb)[..., [0, 2, 1]]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from monitor_frames import VIEW, dice, monitor
 
-from mucosa.media.field_of_view import ViewTracker, find_view
+from mucosa.media.view.monitor import ViewTracker, find_view
 
 
 @pytest.mark.parametrize("border", [0, 18, 255])

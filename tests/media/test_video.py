@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from recordings import card, cards, number_of, quarters, read_to_fault, record
 
-from mucosa.media import video_decoder
 from mucosa.media.sources import find_sources, read_frames
-from mucosa.media.video import decode
-from mucosa.media.video_clock import Clock
+from mucosa.media.video import decoder as video_decoder
+from mucosa.media.video.clock import Clock
+from mucosa.media.video.reader import decode
 
 INTERLACED_MPEG2 = {"flags": "+ildct+ilme", "qmax": "2"}
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from recordings import cards, damaged, number_of, read_to_fault, record
 
-from mucosa.media import video_decoder
+from mucosa.media.video import decoder as video_decoder
 
 FASTSTART = {"container_options": {"movflags": "+faststart"}}
 RECORDINGS = {

@@ -4,7 +4,7 @@ import pytest
 from recordings import card, cards, number_of, quarters
 
 from mucosa.media.sources import read_frames
-from mucosa.media.video_writer import VideoWriter
+from mucosa.media.video.writer import VideoWriter
 
 
 def write(path, pictures, times):

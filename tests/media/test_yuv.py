@@ -13,11 +13,11 @@ from tiny_models import colour_model
 import mucosa
 from mucosa.core.frame import Frame
 from mucosa.core.view import Box
-from mucosa.media import yuv
 from mucosa.media.drawing import overlay
 from mucosa.media.sources import read_frames
-from mucosa.media.video_overlay import video_overlay
-from mucosa.media.video_writer import VideoWriter
+from mucosa.media.video import yuv
+from mucosa.media.video.overlay import video_overlay
+from mucosa.media.video.writer import VideoWriter
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 import mucosa
-from mucosa.media.field_of_view import find_view
 from mucosa.media.sources import read_frames
+from mucosa.media.view.monitor import find_view
 from mucosa.phantoms.polyp import PolypPhantom
 
 SMALL = (161, 111)

@@ -9,8 +9,8 @@ from mucosa.core.frame import Frame
 from mucosa.core.labels import LabelSet
 from mucosa.core.segmentation import Region, Segmentation
 from mucosa.core.view import Box, FieldOfView
-from mucosa.polyps.track import HOLD_S
 from mucosa.polyps.tracker import REJOIN_S, Tracker
+from mucosa.polyps.tracking.track import HOLD_S
 
 LABELS = LabelSet(("background", "polyp", "ulcer"))
 STILL = tissue()
@@ -155,7 +155,7 @@ def test_the_best_frame_is_the_confident_one():
 def test_unusable_frames_raise_nothing(fault, rgb):
     findings, shown = play([[disc()]] * 12, pictures=lambda index: rgb)
     assert not findings
-    assert {frame.fault for frame in shown} == {fault}
+    assert {frame.scene for frame in shown} == {fault}
 
 
 @pytest.mark.parametrize("colour", [(110, 130, 105), (50, 130, 170)], ids=["nbi", "indigo carmine"])

@@ -183,7 +183,7 @@ class Trial:
 
 @pytest.fixture(params=CASES)
 def trial(request, inputs, cli, tmp_path, monkeypatch):
-    case, demo = CASES[request.param], import_module("mucosa.jobs.demo")
+    case, demo = CASES[request.param], import_module("mucosa.phantoms.demo")
     if case.trains:
         pytest.importorskip("torch")
     monkeypatch.chdir(inputs)

@@ -14,8 +14,8 @@ from annotated import SHAPE, labelme, picture, save, shape, with_masks, write
 from tiny_models import colour_model
 
 from mucosa.core.files import MAX_JSON_BYTES
-from mucosa.core.sheets import MAX_LINES, MAX_TABLE_BYTES
-from mucosa.core.tables import MAX_CELLS, MAX_COLUMNS
+from mucosa.core.tables.sheets import MAX_LINES, MAX_TABLE_BYTES
+from mucosa.core.tables.table import MAX_CELLS, MAX_COLUMNS
 from mucosa.data.formats.canvas import MAX_POINTS, MAX_SHAPES
 from mucosa.data.formats.legends import MAX_TEXT_BYTES
 
@@ -25,7 +25,8 @@ CAPPED_MUCOSA = """
 import json, resource, sys, time
 import onnxruntime, openpyxl, psutil
 from typer.testing import CliRunner
-import mucosa.jobs.import_dataset, mucosa.jobs.rank, mucosa.jobs.segment, mucosa.jobs.train
+import mucosa.data.importing.import_dataset
+import mucosa.selection.rank, mucosa.polyps.segment, mucosa.training.train
 from mucosa.cli.app import app
 
 memory = psutil.Process().memory_info().vms + 300 * 2**20

@@ -15,7 +15,7 @@ from tiny_models import colour_model
 import mucosa
 from mucosa.core.files import read_json, write_json
 from mucosa.core.labels import CAPSULE, LabelSet
-from mucosa.core.tables import write_csv
+from mucosa.core.tables.table import write_csv
 
 NAME = "=1+1 <mark>\"'&$\\frac$" if os.name == "posix" else "=1+1 &mark;$"
 FILE = NAME.replace("\\", "")

@@ -15,7 +15,7 @@ from recordings import dicom
 EVERY_COMMAND = """
 import functools, sys
 from mucosa.cli.app import app
-import mucosa.jobs.demo as demo
+import mucosa.phantoms.demo as demo
 
 demo.PolypPhantom = functools.partial(demo.PolypPhantom, seconds=0.1)
 demo._STUDY_FRAMES = 2

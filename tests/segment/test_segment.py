@@ -17,7 +17,7 @@ from mucosa.core.labels import CAPSULE, IGNORE, LabelSet
 from mucosa.data.dataset import open_dataset
 from mucosa.media.sources import read_frames
 from mucosa.media.stills import read_image, read_mask
-from mucosa.polyps import summary as summary_module
+from mucosa.polyps.results import summary as summary_module
 
 DISC = (200, 120, 40)
 
@@ -180,7 +180,7 @@ def test_a_full_disk_while_encoding_fails_the_run_and_keeps_the_last(cli, model,
         if time_s > 1.15:
             raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("mucosa.media.video_writer.VideoWriter.write", write)
+    monkeypatch.setattr("mucosa.media.video.writer.VideoWriter.write", write)
     result = cli("segment", clip, "-o", out, "--model", model)
     assert (result.exit_code, "No space left" in result.stderr) == (2, True)
     assert contents(out) == before

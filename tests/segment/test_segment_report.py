@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from mucosa.polyps.finding import Finding
-from mucosa.polyps.summary import MAX_PICTURES, Summary, VideoSummary
-from mucosa.report.segment import clock, write_report
+from mucosa.polyps.report import clock, write_report
+from mucosa.polyps.results.summary import MAX_PICTURES, Summary, VideoSummary
 from mucosa.runtime.card import InputSpec, ModelCard
 
 

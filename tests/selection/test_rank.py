@@ -9,7 +9,7 @@ from openpyxl import Workbook
 import mucosa
 from mucosa.core.files import write_json
 from mucosa.selection.criteria import QUALITY
-from mucosa.selection.sweep_folder import Measurement, Member, SweepFolder, SweepInfo, Terms
+from mucosa.selection.sweep.folder import Measurement, Member, SweepFolder, SweepInfo, Terms
 
 TABLE = """name,iou,params,fps
 accurate,0.9,30,12

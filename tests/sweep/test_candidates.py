@@ -6,8 +6,8 @@ import pytest
 import mucosa
 from mucosa.core.files import write_json
 from mucosa.core.labels import CAPSULE, CAPSULE_TWO_CLASS, POLYP
-from mucosa.jobs.sweep_members import DEFAULT_CANDIDATES, members_for
 from mucosa.runtime.card import CARD_FILE, ONNX_FILE, ModelCard
+from mucosa.selection.sweep.members import DEFAULT_CANDIDATES, members_for
 from mucosa.training.recipe import Recipe, load_recipe
 
 torch = pytest.importorskip("torch")
@@ -27,9 +27,9 @@ def recipe_of(candidate):
     "member", members_for([*DEFAULT_CANDIDATES, *JU], YAN, None), ids=lambda member: member.folder
 )
 def test_a_candidate_builds_steps_exports_and_runs(member, tmp_path):
-    from mucosa.training.export import export_onnx
+    from mucosa.training.graphs.conversion import export_onnx
     from mucosa.training.losses import Objective
-    from mucosa.training.networks import build_network
+    from mucosa.training.networks.network import build_network
 
     labels, size = JU.get(member.name, POLYP), SIZES.get(member.recipe["network"]["architecture"], 64)
     recipe = Recipe.model_validate(member.recipe).changed(network={"pretrained": False}, input={"size": size})
@@ -58,7 +58,7 @@ def test_a_candidate_builds_steps_exports_and_runs(member, tmp_path):
     ("candidate", "millions", "gmacs"), [("U-Net / ResNet50", 32.52, 10.7), ("UNet++/resnet50", 48.99, 57.54)]
 )
 def test_parameters_and_macs_agree_with_the_papers_table(candidate, millions, gmacs):
-    from mucosa.training.complexity import complexity
+    from mucosa.training.networks.complexity import complexity
 
     parameters, macs = complexity(recipe_of(candidate), 2)
     assert round(parameters / 1e6, 2) == millions
@@ -70,7 +70,7 @@ def test_parameters_and_macs_agree_with_the_papers_table(candidate, millions, gm
     [("pan/resnet18", 64, "128 or more"), ("unet/resnet18", 100, "divides by 32"), ("unet/nope", 64, "timm")],
 )
 def test_an_impossible_network_says_why(candidate, size, cause):
-    from mucosa.training.complexity import complexity
+    from mucosa.training.networks.complexity import complexity
 
     with pytest.raises(mucosa.MucosaError, match=cause):
         complexity(recipe_of(candidate).changed(input={"size": size}), 2)

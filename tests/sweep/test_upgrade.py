@@ -8,13 +8,17 @@ from drawn_datasets import drawn_dataset
 
 import mucosa
 from mucosa.core.files import write_json
-from mucosa.selection.sweep_folder import Measurement
+from mucosa.selection.sweep.folder import Measurement
 
 
 @pytest.fixture
 def sweep(tmp_path, monkeypatch):
     """Run a sweep after changing the stored recipe of its first candidate. Returns that recipe afterwards."""
-    job, dataset, folder = import_module("mucosa.jobs.sweep"), drawn_dataset(tmp_path, 4), tmp_path / "sweep"
+    job, dataset, folder = (
+        import_module("mucosa.selection.sweep.sweep"),
+        drawn_dataset(tmp_path, 4),
+        tmp_path / "sweep",
+    )
     sizes = dict.fromkeys(("parameters", "macs", "train_samples", "train_minutes"), 1)
 
     def pretend(trial, member):

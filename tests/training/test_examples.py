@@ -15,9 +15,9 @@ from mucosa.core.labels import CAPSULE, POLYP
 from mucosa.core.progress import no_progress
 from mucosa.core.view import Box
 from mucosa.data.dataset import Sample, open_dataset
+from mucosa.training.augmentation.geometry import warp, with_decoy, without_lesions
 from mucosa.training.calibration import Evidence, choose_confidence, fit_logistic
 from mucosa.training.examples import Examples
-from mucosa.training.geometry import warp, with_decoy, without_lesions
 from mucosa.training.losses import Objective
 from mucosa.training.prepared import Prepared
 from mucosa.training.recipe import Export, Loss, load_recipe

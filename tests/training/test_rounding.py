@@ -4,10 +4,10 @@ import torch
 from onnx import numpy_helper
 from torch import nn
 
-from mucosa.training.equalising import equalise_channels
-from mucosa.training.export import export_onnx
-from mucosa.training.networks import Network
-from mucosa.training.rounding import round_convolutions, showing
+from mucosa.training.graphs.conversion import export_onnx
+from mucosa.training.graphs.equalising import equalise_channels
+from mucosa.training.graphs.rounding import round_convolutions, showing
+from mucosa.training.networks.network import Network
 
 STEPS = 8
 

@@ -15,7 +15,7 @@ from mucosa.runtime.card import ModelCard
 from mucosa.runtime.preprocess import network_input
 from mucosa.training.checkpoint import Position, load_checkpoint
 from mucosa.training.model_maker import ModelMaker
-from mucosa.training.networks import build_network
+from mucosa.training.networks.network import build_network
 from mucosa.training.recipe import Budget, load_recipe
 from mucosa.training.run import Check
 
@@ -116,7 +116,7 @@ def test_fine_tuning_starts_from_the_model_and_may_change_the_labels(folder, run
 
 @pytest.mark.parametrize(("allowed", "bits"), [(0.05, 8), (-1, 32)])
 def test_eight_bit_computation_is_kept_only_if_it_holds_up(folder, run, tmp_path, monkeypatch, allowed, bits):
-    monkeypatch.setattr("mucosa.training.quantise._MOST_DICE_LOST", allowed)
+    monkeypatch.setattr("mucosa.training.graphs.quantise._MOST_DICE_LOST", allowed)
     recipe = load_recipe(folder / "small.toml").changed(export={"compute_bits": 8})
     fast = train(folder, tmp_path, recipe=recipe, init=run)
     assert fast.card.training["compute_bits"] == bits
@@ -171,7 +171,7 @@ def test_an_encoder_can_come_from_a_local_file(tmp_path):
 
 
 def test_a_transformer_is_fine_tuned_at_another_size_and_computes_in_8_bits(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("mucosa.training.quantise._MOST_DICE_LOST", 1)
+    monkeypatch.setattr("mucosa.training.graphs.quantise._MOST_DICE_LOST", 1)
     recipe = load_recipe("polyp-accurate").changed(network={"pretrained": False}, input={"size": 42})
     save_file(build_network(recipe.network, 2, 42).state_dict(), tmp_path / "weights.safetensors")
     card = ModelCard(

@@ -20,16 +20,16 @@ from viewer_app import PATIENCE_S, until
 from websockets.sync.client import connect
 
 from mucosa.core.frame import Frame
-from mucosa.core.tables import read_table
-from mucosa.media.field_of_view import find_view
+from mucosa.core.tables.table import read_table
 from mucosa.media.sources import read_frames
 from mucosa.media.stills import read_image
-from mucosa.media.yuv import YuvFrame
+from mucosa.media.video.yuv import YuvFrame
+from mucosa.media.view.monitor import find_view
 from mucosa.runtime.segmenter import Segmenter
-from mucosa.viewer import examination
-from mucosa.viewer.live_picture import live_picture
-from mucosa.viewer.room import confidence_at
-from mucosa.viewer.screen import Screen
+from mucosa.viewer.live import examination
+from mucosa.viewer.live.picture import live_picture
+from mucosa.viewer.live.room import confidence_at
+from mucosa.viewer.live.screen import Screen
 
 
 def status(client):

@@ -19,8 +19,8 @@ from viewer_app import until
 
 from mucosa.core.labels import IGNORE
 from mucosa.data.dataset import open_dataset
-from mucosa.jobs.import_dataset import import_dataset
-from mucosa.viewer import library, uploads
+from mucosa.data.importing.import_dataset import import_dataset
+from mucosa.viewer.review import library, uploads
 
 
 def png(rgb):
@@ -109,7 +109,7 @@ def test_a_capsule_study_is_scored_and_its_accepted_frames_are_exported(server, 
     decide(server, path, rejected=[0], accepted=[poor["id"]])
     dataset = imported(server, path, tmp_path)
     [mask] = [sample.read()[1] for sample in dataset.samples]
-    assert dataset.labels.is_capsule
+    assert not dataset.labels.task.has_lesions
     assert (mask == 2).sum() / (mask != IGNORE).sum() == pytest.approx(0.7, abs=0.03)
 
 

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from rtsp_camera import RtspCamera, annex_b, encode
 
-from mucosa.media import live_capture
-from mucosa.media.live import live_source
-from mucosa.media.video import read_video
+from mucosa.media.live import capture as live_capture
+from mucosa.media.live.sources import live_source
+from mucosa.media.video.reader import read_video
 
 FPS, FRAMES, SETTLED = 10, 60, 40
 X265 = "log-level=none:pools=1:frame-threads=1"

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from lesion_clips import monitor, write_clip
 
 from mucosa.core.errors import InputError, MucosaError
-from mucosa.media import live, live_capture
-from mucosa.media.live import Camera, Stream, live_source
+from mucosa.media.live import capture as live_capture
+from mucosa.media.live import sources as live
+from mucosa.media.live.sources import Camera, Stream, live_source
 
 
 @given(st.text("abc:/@?#&=%. ", max_size=8), st.text("abc:/@?#&=%. ", max_size=8))

@@ -10,7 +10,7 @@ from mucosa.capsule.bounds import Bounds
 from mucosa.core.errors import InputError, InputErrors, MucosaError
 from mucosa.core.files import PathLike
 from mucosa.core.output import written_by
-from mucosa.core.tables import Row, Table, read_table
+from mucosa.core.tables.table import Row, Table, read_table
 from mucosa.media.kinds import MEDIA_SUFFIXES, Kind, kind_of
 from mucosa.media.sources import natural_key
 

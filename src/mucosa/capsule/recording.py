@@ -2,21 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from mucosa.capsule.bounds import Bound, Bounds
 from mucosa.core.errors import InputError, InputErrors, MucosaError
-from mucosa.core.frame import Frame, Pixels
-from mucosa.media.capsule_view import StudyViews
+from mucosa.core.frame import Frame, Pixels, check_rate
 from mucosa.media.kinds import Kind
 from mucosa.media.sources import Source, find_sources
 
-_PROBES = 32
-_VIDEO_PROBE_STEP = 5
-_VIDEO_PROBE_LIMIT = 2000
 _HALF_A_MILLISECOND = 5e-4
 
 
@@ -38,8 +33,8 @@ class Recording:
     """Frames count from 0 in natural order. An unreadable still keeps its number, so bounds do not shift."""
 
     def __init__(self, path: Path, bounds: Bounds, frame_rate: float | None = None) -> None:
-        if frame_rate is not None and not 0.001 <= frame_rate <= 1000:
-            raise MucosaError(f"The frame rate must be from 0.001 to 1000 a second, not {frame_rate}.")
+        if frame_rate is not None:
+            check_rate(frame_rate)
         self.path, self.bounds, self.frame_rate = path, bounds, frame_rate
         self.sources, problems = find_sources(path)
         self._problems = {problem.source: problem for problem in problems}
@@ -80,25 +75,13 @@ class Recording:
         """Frames again, given their numbers and times: by seeking if possible, else in one pass."""
         left = set(times)
         if self._is_one_video and self.sources[0].kind is Kind.VIDEO and not self.frame_rate:
-            from mucosa.media.video import seek_picture
+            from mucosa.media.video.reader import seek_picture
 
             for number, time_s in times.items():
                 if (rgb := seek_picture(self.sources[0].path, time_s or 0.0)) is not None:
                     left.remove(number)
                     yield Slot(number, 0, time_s, Frame(rgb))
         yield from islice(self.slots(left.__contains__), len(left))
-
-    def views(self) -> StudyViews:
-        """Pool the field of view. The bounds play no part, so a frame scores alike under any of them."""
-        views = StudyViews()
-        for source in self.sources[:: math.ceil(len(self.sources) / _PROBES)]:
-            enough = views.clear_frames + _PROBES // 2
-            with suppress(InputError):  # Scoring meets the same fault, and names it.
-                for frame in islice(source.frames(), 0, _VIDEO_PROBE_LIMIT, _VIDEO_PROBE_STEP):
-                    views.observe(frame.rgb)
-                    if views.clear_frames >= enough:
-                        break
-        return views
 
     def skip(self, problem: InputError) -> None:
         # A copy, as the error's traceback would keep a picture alive. A second pass adds nothing new.

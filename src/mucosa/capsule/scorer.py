@@ -16,9 +16,9 @@ from mucosa.core.files import PathLike
 from mucosa.core.frame import Frame
 from mucosa.core.parallel import check_threads, map_ahead
 from mucosa.core.segmentation import Segmentation
-from mucosa.media.capsule_view import StudyViews
 from mucosa.runtime.card import ONNX_FILE
 from mucosa.runtime.segmenter import Segmenter, load
+from mucosa.runtime.session import Session
 
 T = TypeVar("T")
 Record = tuple[int, int, float, float, float, float, float]
@@ -28,11 +28,11 @@ Record = tuple[int, int, float, float, float, float, float]
 def load_capsule_model(model: PathLike | Segmenter, device: str = "auto") -> Segmenter:
     """One thread a frame: the scorer runs several frames side by side, which is faster."""
     segmenter = load(model, device=device, threads=1)
-    if not segmenter.labels.is_capsule:
+    if segmenter.labels.task.has_lesions:
         marked = ", ".join(segmenter.labels.names[1:])
         raise MucosaError(
             f"The model {segmenter.card.name} marks {marked}, not cleanliness. "
-            "A cleanliness model's first label is `clean`."
+            "Its card must name the task `cleanliness`."
         )
     return segmenter
 
@@ -47,8 +47,8 @@ class Scorer:
         check_threads(self.threads)
 
     @cached_property
-    def views(self) -> StudyViews:
-        return self.recording.views()
+    def session(self) -> Session:
+        return self.segmenter.session(self.recording.sources)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -69,14 +69,14 @@ class Scorer:
 
     def map(self, function: Callable[[Slot, Segmentation], T], slots: Iterable[Slot]) -> Iterator[T]:
         """`function` of each frame's segmentation, in order. An unreadable frame is skipped, and named."""
-        views = self.views
+        session = self.session
 
         def attempt(slot: Slot) -> T | InputError:
             try:
                 rgb = slot.read()
             except InputError as error:
                 return error
-            return function(slot, self.segmenter.segment(Frame(rgb), views.view_of(rgb)))
+            return function(slot, session.segment(Frame(rgb)))
 
         for outcome in map_ahead(attempt, slots, self.threads):
             if isinstance(outcome, InputError):

@@ -2,8 +2,8 @@
 
 import math
 
+from mucosa.capsule.visualization import class_shares, whole_crop_share
 from mucosa.core.segmentation import Segmentation
-from mucosa.evaluation.visualization import class_shares, whole_crop_share
 
 _GRID = (128, 128)
 """Shares are counted at this size, whatever the picture's."""

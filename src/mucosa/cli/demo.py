@@ -8,7 +8,7 @@ import typer
 from mucosa.cli import console
 
 if TYPE_CHECKING:
-    from mucosa.jobs.demo import Demo
+    from mucosa.phantoms.demo import Demo
 
 
 def command(
@@ -17,7 +17,7 @@ def command(
     as_json: console.Json = False,
 ) -> None:
     """Try both jobs on generated phantoms. Needs no data."""
-    from mucosa.jobs.demo import demo
+    from mucosa.phantoms.demo import demo
 
     console.run(lambda progress: demo(output, seed=seed, progress=progress), describe, as_json)
 

@@ -8,9 +8,9 @@ import typer
 from mucosa.cli import console
 
 if TYPE_CHECKING:
-    from mucosa.evaluation.detection import VideoEvaluation
+    from mucosa.evaluation.report.tables import Table
     from mucosa.evaluation.result import Evaluation
-    from mucosa.report.evaluation_tables import Table
+    from mucosa.evaluation.videos.detection import VideoEvaluation
 
 
 def command(
@@ -56,7 +56,7 @@ def command(
     Given a table with the columns source, polyp, start_s and end_s instead, and the output of `segment` as
     --predictions, measure its findings in videos.
     """
-    from mucosa.jobs.evaluate import evaluate
+    from mucosa.evaluation.evaluate import evaluate
 
     console.run(
         lambda progress: evaluate(
@@ -80,8 +80,8 @@ def command(
 
 
 def _describe(result: "Evaluation | VideoEvaluation", output: Path | None) -> None:
+    from mucosa.evaluation.report.tables import VIDEO_FIGURES, cell
     from mucosa.evaluation.result import Evaluation
-    from mucosa.report.evaluation_tables import VIDEO_FIGURES, cell
 
     metrics = result.metrics
     if isinstance(result, Evaluation):
@@ -99,11 +99,13 @@ def _describe(result: "Evaluation | VideoEvaluation", output: Path | None) -> No
 
 
 def _describe_dataset(result: "Evaluation") -> None:
-    from mucosa.report import evaluation_tables as tables
+    from mucosa.evaluation.report import tables
 
     metrics, labels = result.metrics, result.labels
     headline = tables.headline(metrics, labels)
-    averaged = "over pooled pixels" if labels.is_capsule else "means over the images that contain a lesion"
+    averaged = (
+        "over pooled pixels" if not labels.task.has_lesions else "means over the images that contain a lesion"
+    )
     split = metrics["split"] + (", out-of-fold masks" if metrics["out_of_fold"] else "")
     print(f"{metrics['model']} on {metrics['samples']:,} samples of {metrics['dataset']} ({split}).")
     print(f"Dice and IoU are {averaged}.\n")

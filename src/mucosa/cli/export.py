@@ -13,7 +13,7 @@ def command(
     as_json: console.Json = False,
 ) -> None:
     """Pack a run's model into a folder that holds no picture or file name."""
-    from mucosa.jobs.export import export
+    from mucosa.training.export import export
 
     console.run(
         lambda _: export(run, output, name=name, weights=weights),

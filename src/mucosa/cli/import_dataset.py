@@ -10,7 +10,7 @@ from mucosa.core.errors import MucosaError
 
 if TYPE_CHECKING:
     from mucosa.core.progress import Progress
-    from mucosa.data.summary import ImportSummary
+    from mucosa.data.importing.summary import ImportSummary
 
 
 def command(
@@ -62,7 +62,7 @@ def command(
     The format is found by itself. Importing into a dataset again adds to it and corrects it, and no patient
     changes split. --negatives, --unlabelled, --rename and --colour may be repeated.
     """
-    from mucosa.jobs.import_dataset import import_dataset
+    from mucosa.data.importing.import_dataset import import_dataset
 
     def job(progress: "Progress") -> "ImportSummary":
         return import_dataset(
@@ -96,7 +96,7 @@ def _pairs(options: list[str] | None, usage: str) -> dict[str, str]:
 
 
 def _describe(summary: "ImportSummary") -> None:
-    from mucosa.data.contact_sheet import NAME
+    from mucosa.data.importing.contact_sheet import NAME
 
     rows = [*summary.sources.items(), *([("all", summary.total)] if len(summary.sources) > 1 else [])]
     console.print_table(

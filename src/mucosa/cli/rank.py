@@ -39,7 +39,7 @@ def command(
     as_json: console.Json = False,
 ) -> None:
     """Rank candidate models by CRITIC and expert weights, and say how sure the winner is."""
-    from mucosa.jobs.rank import rank
+    from mucosa.selection.rank import rank
 
     console.run(
         lambda progress: rank(

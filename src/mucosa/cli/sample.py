@@ -8,7 +8,7 @@ from mucosa.cli import console
 from mucosa.cli.score import BoundsTable, Each, End, Start, Studies
 
 if TYPE_CHECKING:
-    from mucosa.jobs.sample import Sampled
+    from mucosa.capsule.sample import Sampled
 
 
 def command(
@@ -30,7 +30,7 @@ def command(
 
     Each comes with a LabelMe file of the model's masks. Correct them, then run `mucosa import` on the folder.
     """
-    from mucosa.jobs.sample import sample
+    from mucosa.capsule.sample import sample
 
     console.run(
         lambda progress: sample(

@@ -51,7 +51,7 @@ def command(
 
     Several studies give one table. Run an interrupted command again, and it resumes.
     """
-    from mucosa.jobs.score import score
+    from mucosa.capsule.score import score
 
     console.run(
         lambda progress: score(

@@ -8,7 +8,7 @@ import typer
 from mucosa.cli import console
 
 if TYPE_CHECKING:
-    from mucosa.polyps.summary import Summary
+    from mucosa.polyps.results.summary import Summary
 
 _FINDINGS_SHOWN = 20
 
@@ -35,7 +35,7 @@ def command(
     as_json: console.Json = False,
 ) -> None:
     """Outline polyps in images, videos and DICOM."""
-    from mucosa.jobs.segment import segment
+    from mucosa.polyps.segment import segment
 
     console.run(
         lambda progress: segment(
@@ -58,9 +58,9 @@ def command(
 
 
 def describe(summary: "Summary") -> None:
-    from mucosa.report.segment import clock
+    from mucosa.polyps.report import clock
 
-    if summary.stills and summary.card.label_set.is_capsule:
+    if summary.stills and not summary.card.task.has_lesions:
         print(f"Images: {len(summary.stills):,}")
     elif summary.stills:
         marked = sum(still.regions > 0 for still in summary.stills)

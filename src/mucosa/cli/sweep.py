@@ -8,7 +8,7 @@ import typer
 from mucosa.cli import console
 
 if TYPE_CHECKING:
-    from mucosa.jobs.sweep import Sweep
+    from mucosa.selection.sweep.sweep import Sweep
 
 _CANDIDATE_HELP = (
     "What to compare; repeat for several. paper (Yan et al.'s 21), light, an architecture such as unet, "
@@ -36,7 +36,7 @@ def command(
     as_json: console.Json = False,
 ) -> None:
     """Train and measure many candidate models on one budget. Run it again to resume."""
-    from mucosa.jobs.sweep import DEFAULT_CANDIDATES, sweep
+    from mucosa.selection.sweep.sweep import DEFAULT_CANDIDATES, sweep
 
     console.run(
         lambda progress: sweep(

@@ -7,7 +7,7 @@ import typer
 from mucosa.cli import console
 
 if TYPE_CHECKING:
-    from mucosa.jobs.train import Run
+    from mucosa.training.train import Run
 
 
 def command(
@@ -27,7 +27,7 @@ def command(
     as_json: console.Json = False,
 ) -> None:
     """Train a model. Run the same command again to resume it."""
-    from mucosa.jobs.train import train
+    from mucosa.training.train import train
 
     console.run(
         lambda progress: train(

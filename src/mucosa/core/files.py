@@ -1,8 +1,9 @@
 """Reading and writing single files: whole or not at all, with errors that name the file."""
 
+import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -75,3 +76,7 @@ def read_stored(schema: type[Model], path: Path) -> Model:
     if isinstance(version, int) and version > schema.model_fields["format_version"].default:
         raise InputError(path, f"written by a newer mucosa (format {version}); upgrade to open it")
     return validated(schema, value, path)
+
+
+def digest(parts: Sequence[bytes]) -> str:
+    return hashlib.sha256(b"\n".join(parts)).hexdigest()[:16]

@@ -1,11 +1,14 @@
 """A picture, and where it came from."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+from mucosa.core.errors import MucosaError
 
 if TYPE_CHECKING:
     from mucosa.core.view import Box
@@ -37,6 +40,20 @@ class Frame:
     def resized(self, box: "Box", size: Size, smooth: bool = False) -> Pixels:
         """A part of the picture at another size. For video, this is cheaper than reading `rgb`."""
         return resize(self.rgb[box.slices], size, smooth)
+
+
+def check_rate(fps: float) -> None:
+    if not 0.001 <= fps <= 1000:
+        raise MucosaError(f"The frame rate must be from 0.001 to 1000 a second, not {fps}.")
+
+
+def at_rate(frames: Iterable[Frame], fps: float) -> Iterator[Frame]:
+    """Stills as the frames of one video. A frame that has a time keeps it."""
+    check_rate(fps)
+    return (
+        Frame(frame.rgb, "", index, index / fps) if frame.time_s is None else frame
+        for index, frame in enumerate(frames)
+    )
 
 
 def resize(picture: Pixels, size: Size, smooth: bool = False) -> Pixels:

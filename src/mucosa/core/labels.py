@@ -1,9 +1,13 @@
 """The classes of a task."""
 
 from dataclasses import dataclass
+from typing import Any
 from unicodedata import normalize
 
+from pydantic import BaseModel, model_validator
+
 from mucosa.core.errors import MucosaError
+from mucosa.core.task import Task
 
 IGNORE = 255
 """The mask value of pixels that are not counted."""
@@ -27,6 +31,7 @@ class LabelSet:
     """Class names in index order. Index 0 is what is left over: `background`, or `clean` mucosa."""
 
     names: tuple[str, ...]
+    task: Task = Task.LESIONS
 
     def __post_init__(self) -> None:
         if not 2 <= len(self.names) <= IGNORE:
@@ -42,9 +47,9 @@ class LabelSet:
         return [label_key(known) for known in self.names].index(label_key(name))
 
     @property
-    def is_capsule(self) -> bool:
-        """Whether the classes divide up the view (cleanliness), rather than mark lesions in it."""
-        return label_key(self.names[0]) == "clean"
+    def counted(self) -> range:
+        """The classes that figures and losses count."""
+        return range(self.task.first_counted, len(self))
 
     @property
     def dark_index(self) -> int | None:
@@ -55,6 +60,27 @@ class LabelSet:
         return _COLOURS[(index - 1) % len(_COLOURS)] if index else (0, 0, 0)
 
 
+class StoredLabels(BaseModel):
+    """The task and its classes, as a card, a dataset or a sweep stores them."""
+
+    format_version: int = 2
+    task: Task = Task.LESIONS
+    labels: list[str]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, stored: Any) -> Any:
+        """It named no task, and took labels that start with `clean` for cleanliness."""
+        match stored:
+            case {"labels": [str(first), *_]} if "task" not in stored and label_key(first) == "clean":
+                return stored | {"task": Task.CLEANLINESS}
+        return stored
+
+    @property
+    def label_set(self) -> LabelSet:
+        return LabelSet(tuple(self.labels), self.task)
+
+
 POLYP = LabelSet(("background", "polyp"))
-CAPSULE = LabelSet(("clean", "dark", "floats"))
-CAPSULE_TWO_CLASS = LabelSet(("clean", "non-clean"))
+CAPSULE = LabelSet(("clean", "dark", "floats"), Task.CLEANLINESS)
+CAPSULE_TWO_CLASS = LabelSet(("clean", "non-clean"), Task.CLEANLINESS)

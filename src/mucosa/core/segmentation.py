@@ -42,12 +42,7 @@ class Segmentation:
 
     @cached_property
     def mask(self) -> Pixels:
-        """Class indices at the picture's size. Outside the view: 0, or 255 for a capsule model."""
-        if self.labels.is_capsule:
-            mask = np.full(self.view.shape, IGNORE, np.uint8)
-            box = self.view.box
-            mask[box.slices] = self.class_map((box.height, box.width))
-            return mask
+        """Class indices at the picture's size. Outside the view: 0."""
         mask = np.zeros(self.view.shape, np.uint8)
         for region in self.regions:
             area = mask[region.box.slices]
@@ -65,20 +60,32 @@ class Segmentation:
         return full
 
     def class_map(self, shape: tuple[int, int]) -> Pixels:
-        """The likeliest class over `view.box`, at any resolution; 255 outside the view.
-
-        For a capsule model, black is dark whatever the network says.
-        """
+        """The likeliest class over `view.box`, at any resolution; 255 outside the view."""
         planes = resize_planes(self.logits, shape)
         best = planes.max(axis=0)
         classes = np.zeros(shape, np.uint8)
         # Several times faster than argmax over a short first axis.
         for index in range(1, len(planes)):
             classes[planes[index] == best] = index
-        inside = self.view.mask_of(self.view.box, shape)
-        if self.labels.is_capsule:
-            classes[_black_areas(self.frame.rgb[self.view.box.slices], inside)] = self.labels.dark_index or 1
-        classes[inside == 0] = IGNORE
+        classes[self.view.mask_of(self.view.box, shape) == 0] = IGNORE
+        return classes
+
+
+class CleanlinessMap(Segmentation):
+    """A cleanliness model's result: its classes divide up the view, and there are no regions."""
+
+    @cached_property
+    def mask(self) -> Pixels:
+        """Class indices at the picture's size. Outside the view: 255."""
+        mask, box = np.full(self.view.shape, IGNORE, np.uint8), self.view.box
+        mask[box.slices] = self.class_map((box.height, box.width))
+        return mask
+
+    def class_map(self, shape: tuple[int, int]) -> Pixels:
+        """Black is dark whatever the network says."""
+        classes = super().class_map(shape)
+        inside = (classes != IGNORE).view(np.uint8)
+        classes[_black_areas(self.frame.rgb[self.view.box.slices], inside)] = self.labels.dark_index or 1
         return classes
 
 

@@ -58,7 +58,7 @@ class CocoWriter(ExitStack):
         self._images: list[dict[str, Any]] = []
         self._annotations = 0
         # `clean` is listed so that it comes back as class 0. Ids start at 1: CVAT reads 0 as no label.
-        listed = range(0 if labels.is_capsule else 1, len(labels))
+        listed = labels.counted
         self._category_ids = {value: number for number, value in enumerate(listed, 1)}
 
     def __enter__(self) -> "CocoWriter":

@@ -4,24 +4,17 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from mucosa.core.errors import InputError
-from mucosa.core.files import PathLike, read_stored
+from mucosa.core.files import PathLike, digest, read_stored
 from mucosa.core.frame import Pixels
-from mucosa.core.labels import LabelSet
-from mucosa.core.tables import read_table
+from mucosa.core.labels import LabelSet, StoredLabels
+from mucosa.core.tables.table import read_table
 from mucosa.core.view import Box
 from mucosa.media.stills import read_image, read_mask
 
 SPLITS = ("train", "val", "test")
 COLUMNS = ("id", "patient", "split", "image", "mask")
 DERIVED_COLUMNS = ("split_group", "boxes")
-
-
-class DatasetInfo(BaseModel):
-    format_version: int = 1
-    labels: list[str]
 
 
 @dataclass(frozen=True)
@@ -68,7 +61,7 @@ def open_dataset(path: PathLike) -> Dataset:
     folder = Path(path)
     if not (folder / "dataset.json").is_file():
         raise InputError(folder, "not a dataset (no dataset.json); make one with `mucosa import`")
-    info = read_stored(DatasetInfo, folder / "dataset.json")
+    info = read_stored(StoredLabels, folder / "dataset.json")
     table = read_table(folder / "samples.csv", COLUMNS)
     samples = []
     for row in table.rows:
@@ -76,7 +69,7 @@ def open_dataset(path: PathLike) -> Dataset:
             samples.append(_sample(folder, row.cells))
         except (TypeError, ValueError) as error:
             raise InputError(table.path, f"line {row.line}: {error}") from error
-    return Dataset(folder, LabelSet(tuple(info.labels)), samples)
+    return Dataset(folder, info.label_set, samples)
 
 
 def _sample(folder: Path, cells: dict[str, str]) -> Sample:
@@ -113,3 +106,14 @@ def sample_cells(sample: Sample, folder: Path) -> dict[str, str]:
 def relative_path(path: Path, folder: Path) -> str:
     """With forward slashes. On Windows, a path on another drive stays absolute."""
     return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
+
+
+def data_digest(data: Dataset) -> str:
+    """Changes with the labels, the samples, their splits and their masks."""
+    try:
+        parts = [
+            f"{sample.id} {sample.split} {digest([sample.mask.read_bytes()])}" for sample in data.samples
+        ]
+    except OSError as error:
+        raise InputError(error.filename, f"{error.strerror}; import the dataset again") from error
+    return digest([text.encode(errors="replace") for text in [*data.labels.names, *parts]])

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels
-from mucosa.media.field_of_view import find_view
+from mucosa.media.view.monitor import find_view
 
 SIDE = 40
 """A fingerprint is a grey thumbnail of the middle of the view, with this many pixels a side."""

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from mucosa.data.duplicates import SAME, near_duplicates
+from mucosa.data.importing.patients import patient_key
+from mucosa.data.importing.record import Record
 from mucosa.data.lists import grouped
-from mucosa.data.patients import patient_key
-from mucosa.data.record import Record
 
 Link = tuple[Record, Record]
 

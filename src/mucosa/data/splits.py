@@ -7,8 +7,8 @@ from hashlib import sha256
 from mucosa.core.errors import MucosaError
 from mucosa.data.dataset import SPLITS, Sample
 from mucosa.data.formats.item import UNLABELLED
+from mucosa.data.importing.record import Record
 from mucosa.data.lists import grouped
-from mucosa.data.record import Record
 
 Shares = Mapping[str, float]
 Group = list[Record]

@@ -14,7 +14,7 @@ from mucosa.core.labels import IGNORE, LabelSet
 def scoring_labels(dataset: LabelSet, predicted: Iterable[LabelSet]) -> LabelSet:
     """The dataset's labels, unless a capsule model can only tell clean from non-clean."""
     coarser = (labels for labels in predicted if _is_two_class(labels) and len(dataset) > 2)
-    return next(coarser, dataset) if dataset.is_capsule else dataset
+    return next(coarser, dataset) if not dataset.task.has_lesions else dataset
 
 
 def class_table(source: LabelSet, target: LabelSet) -> Pixels:
@@ -29,14 +29,14 @@ def relabel(mask: Pixels, source: LabelSet, target: LabelSet) -> Pixels:
 
 
 def _is_two_class(labels: LabelSet) -> bool:
-    return labels.is_capsule and len(labels) == 2
+    return not labels.task.has_lesions and len(labels) == 2
 
 
 def _counterpart(index: int, source: LabelSet, target: LabelSet) -> int:
     name = source.names[index]
     with suppress(ValueError):
         return target.index(name)
-    if source.is_capsule == target.is_capsule:
+    if source.task == target.task:
         if index == 0:
             return 0
         if _is_two_class(target):

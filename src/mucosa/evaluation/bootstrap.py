@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
-from mucosa.evaluation.confusion import Floats
+from mucosa.core.counting import Floats
 
 Tally = dict[str, Floats]
 """Quantities that add up, each with one row for a sample, a group or a draw."""

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from mucosa.core.counting import Floats
 from mucosa.evaluation.bootstrap import Tally, by_group, interval, resampled, swapped, totals
-from mucosa.evaluation.confusion import Floats
 
 Key = tuple[str, ...]
 """Where a figure is in `metrics.json`, such as `("classes", "polyp", "dice")`."""

@@ -2,16 +2,10 @@
 
 from typing import Any
 
+from mucosa.core.counting import Floats, ratio
 from mucosa.core.labels import LabelSet
 from mucosa.evaluation.bootstrap import Tally
-from mucosa.evaluation.confusion import (
-    Floats,
-    class_scores,
-    first_against_rest,
-    mean_of_defined,
-    micro_scores,
-    ratio,
-)
+from mucosa.evaluation.confusion import class_scores, first_against_rest, mean_of_defined, micro_scores
 from mucosa.evaluation.estimates import Key
 from mucosa.evaluation.scoring import Cleanliness
 from mucosa.evaluation.tally import SIZES
@@ -27,14 +21,14 @@ def figures(sums: Tally, labels: LabelSet) -> dict[Key, Floats]:
         "samples": sums["samples"],
         **_over_classes({"images": sums["images"], **means, "patient_mean_dice": patient_dice}, labels),
         "pooled": _over_classes(class_scores(sums["confusion"]), labels),
-        **(_capsule(sums) if labels.is_capsule else _lesions(sums, labels)),
+        **(_capsule(sums) if not labels.task.has_lesions else _lesions(sums, labels)),
     }
     return _flattened(tree)
 
 
 def main_figures(labels: LabelSet) -> dict[Key, str]:
     """The figures that tables of patients and subgroups show, with their headings."""
-    if labels.is_capsule:
+    if not labels.task.has_lesions:
         merged: dict[Key, str] = {
             ("two_class", "miou"): "2-class mIoU",
             ("two_class", "mean_dice"): "2-class Dice",
@@ -60,7 +54,7 @@ def main_figures(labels: LabelSet) -> dict[Key, str]:
 
 def _over_classes(scores: dict[str, Floats], labels: LabelSet) -> dict[str, Any]:
     """Background is left out: it fills most of a picture, so that even an empty mask scores well on it."""
-    first = 0 if labels.is_capsule else 1
+    first = labels.task.first_counted
     return {
         "classes": _columns(scores, labels.names, first),
         **_class_means({name: values[..., first:] for name, values in scores.items()}),

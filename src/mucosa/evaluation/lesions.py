@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mucosa.core.counting import Floats, histogram
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE
 from mucosa.core.view import Box
-from mucosa.evaluation.confusion import Floats, histogram
 
 MIN_SHARE_ON_LESION = 0.25
 """A region marks an outlined lesion when at least this much of the region lies on it."""

@@ -12,19 +12,20 @@ import numpy as np
 from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE, LabelSet
+from mucosa.core.task import Task
 from mucosa.data.dataset import Sample
 from mucosa.data.formats.inks import LARGEST_INDEX, read_inks
 from mucosa.data.formats.item import Ink, check_size
-from mucosa.data.mask_values import is_leftover
+from mucosa.data.importing.mask_values import is_leftover
 from mucosa.media.stills import IMAGE_SUFFIXES
 
 
 class SavedMasks:
     """Masks of class indices, or of black and one other colour. `names` says what 0, 1, 2... stand for."""
 
-    def __init__(self, folder: Path, names: Sequence[str]) -> None:
+    def __init__(self, folder: Path, names: Sequence[str], task: Task) -> None:
         self.folder = folder
-        self.labels = LabelSet(tuple(sorted(names, key=lambda name: not is_leftover(name))))
+        self.labels = LabelSet(tuple(sorted(names, key=lambda name: not is_leftover(name))), task)
         self._classes = [self.labels.index(name) for name in names]
         self._files: dict[str, list[Path]] = defaultdict(list)
         for path in sorted(folder.rglob("*")):
@@ -82,7 +83,7 @@ class SavedMasks:
 
     @property
     def _white_is_ambiguous(self) -> bool:
-        return self.labels.is_capsule or len(self.labels) > 2
+        return not self.labels.task.has_lesions or len(self.labels) > 2
 
 
 def _read(path: Path) -> tuple[Pixels, dict[int, Ink]]:

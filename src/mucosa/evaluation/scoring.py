@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from mucosa.capsule.visualization import class_shares, whole_crop_share
 from mucosa.core.errors import InputError, InputErrors
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE, LabelSet
@@ -18,9 +19,8 @@ from mucosa.data.dataset import Sample, read_picture_of
 from mucosa.evaluation.alignment import class_table, relabel, scoring_labels
 from mucosa.evaluation.confusion import confusion_matrix
 from mucosa.evaluation.lesions import LesionMatch, match_lesions
-from mucosa.evaluation.visualization import class_shares, whole_crop_share
-from mucosa.media.capsule_view import find_capsule_view
 from mucosa.media.stills import read_mask
+from mucosa.media.view.capsule import find_capsule_view
 from mucosa.runtime.segmenter import Segmenter
 
 
@@ -94,7 +94,7 @@ class Scorer:
         return (
             relabel(truth, self.dataset_labels, self.labels),
             relabel(predicted, self.predictor.labels, self.labels),
-            find_capsule_view(picture()) if self.labels.is_capsule else None,
+            find_capsule_view(picture()) if not self.labels.task.has_lesions else None,
         )
 
     def _record(self, sample: Sample) -> Record | InputError:
@@ -123,7 +123,7 @@ def score_masks(
     sample: Sample, truth: Pixels, predicted: Pixels, labels: LabelSet, view: FieldOfView | None = None
 ) -> Record:
     """Score two masks of the same labels. `view` is a capsule frame's field of view."""
-    if labels.is_capsule:
+    if not labels.task.has_lesions:
         view = view or FieldOfView.whole((truth.shape[0], truth.shape[1]))
         return _score_cleanliness(sample, counted_in_view(truth, view), predicted, len(labels), view)
     # Where a prediction says "not counted" it marks no lesion; it cannot excuse itself.

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mucosa.core.counting import Floats
 from mucosa.core.labels import LabelSet
 from mucosa.evaluation.bootstrap import Tally
-from mucosa.evaluation.confusion import Floats, class_scores, mean_of_defined
+from mucosa.evaluation.confusion import class_scores, mean_of_defined
 from mucosa.evaluation.scoring import Cleanliness, Record
 
 SIZES = ("under 1%", "1 to 5%", "5 to 20%", "20% or more")
@@ -29,7 +30,7 @@ def tally(records: Sequence[Record], labels: LabelSet) -> Tally:
         **scores,
         "patients": weights,
         "patient_dice": weights * scores["dice"],
-        **(_cleanliness(records) if labels.is_capsule else _lesions(records, len(labels))),
+        **(_cleanliness(records) if not labels.task.has_lesions else _lesions(records, len(labels))),
     }
 
 

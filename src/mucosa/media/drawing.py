@@ -25,7 +25,7 @@ def overlay(
     result: Segmentation, keep_border: bool = False, outlines: Iterable[Outline] | None = None
 ) -> Pixels:
     """The frame with its result drawn on it. `outlines`, such as a tracker's, stand in for its regions."""
-    if result.labels.is_capsule:
+    if not result.labels.task.has_lesions:
         picture = draw_mask(result.frame.rgb, result.mask, result.labels)
     else:
         picture = result.frame.rgb.copy()
@@ -39,7 +39,7 @@ def thumbnail(result: Segmentation, outlines: Iterable[Outline] | None = None) -
     box = result.view.box
     width, height = size_within(box.width, box.height, _THUMBNAIL_SIDE)
     picture, shape = result.frame.resized(box, (width, height), smooth=width < box.width), (height, width)
-    if result.labels.is_capsule:
+    if not result.labels.task.has_lesions:
         picture = draw_mask(picture, result.class_map(shape), result.labels)
     for points, colour in coloured(result, outlines):
         draw_outline(picture, (points - (box.x, box.y)) * width / box.width, colour)
@@ -56,7 +56,7 @@ def draw_mask(rgb: Pixels, mask: Pixels, labels: LabelSet, colour: Colour | None
         area = (mask == index).view(np.uint8)
         contours, _ = cv2.findContours(area, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
         ink = colour or labels.colour(index)
-        if contours and labels.is_capsule:
+        if contours and not labels.task.has_lesions:
             cv2.copyTo(_tinted(rgb, ink), area, picture)
             cv2.polylines(picture, contours, True, ink, 1, cv2.LINE_AA)
         else:

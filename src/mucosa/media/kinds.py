@@ -41,7 +41,7 @@ def kind_of(path: Path) -> Kind | None:
 
 def kind_by_content(path: Path) -> Kind | None:
     """For a file that the user named, whose suffix says nothing."""
-    from mucosa.media.video import open_video
+    from mucosa.media.video.reader import open_video
 
     with suppress(InputError), open_image(path) as image:
         if image.format != "MPEG":  # Pillow recognises it, but cannot read it.
@@ -66,7 +66,7 @@ def _begins_like_dicom(path: Path) -> bool:
 
 
 def _dicom_kind(path: Path) -> Kind | None:
-    from mucosa.media import dicom_header
+    from mucosa.media.dicom import header as dicom_header
 
     with suppress(InputError), dicom_header.dicom_faults(path):
         header = dicom_header.read_header(path)

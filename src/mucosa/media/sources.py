@@ -49,11 +49,11 @@ class Source:
         """For progress bars only, as stated counts can be wrong. 1 where the file does not say."""
         with suppress(InputError, OSError):
             if self.kind is Kind.VIDEO:
-                from mucosa.media.video import estimate_frames
+                from mucosa.media.video.reader import estimate_frames
 
                 return estimate_frames(self.path) or 1
             if self.kind is Kind.DICOM_VIDEO:
-                from mucosa.media.dicom_header import frame_count, read_header
+                from mucosa.media.dicom.header import frame_count, read_header
 
                 return frame_count(read_header(self.path))
         return 1
@@ -70,7 +70,7 @@ class Source:
     def frame_at(self, index: int, time_s: float | None = None) -> Frame:
         """One frame. Given its time as well, a video with an index is not read from its start."""
         if self.kind is Kind.VIDEO and time_s is not None:
-            from mucosa.media.video import seek_picture
+            from mucosa.media.video.reader import seek_picture
 
             if (rgb := seek_picture(self.path, time_s)) is not None:
                 return Frame(rgb, self.name, index, time_s)
@@ -84,10 +84,10 @@ class Source:
         if self.path.stat().st_size == 0:
             raise InputError(self.name, "the file is empty")
         if self.is_dicom:
-            from mucosa.media.dicom import read_dicom
+            from mucosa.media.dicom.frames import read_dicom
 
             return read_dicom(self.path, self.name, start)
-        from mucosa.media.video import read_video
+        from mucosa.media.video.reader import read_video
 
         return read_video(self.path, self.name, start)
 

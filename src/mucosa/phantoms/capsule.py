@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from mucosa.capsule.visualization import class_shares
 from mucosa.core.files import PathLike
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import CAPSULE
-from mucosa.evaluation.visualization import class_shares
 from mucosa.media.stills import encode_jpeg
 from mucosa.phantoms.capsule_frame import capsule_frame
 

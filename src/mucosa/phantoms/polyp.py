@@ -12,7 +12,7 @@ from mucosa.core.files import PathLike
 from mucosa.core.frame import Frame, Pixels
 from mucosa.core.parallel import map_ahead
 from mucosa.core.progress import Progress, no_progress
-from mucosa.media.video_writer import VideoWriter
+from mucosa.media.video.writer import VideoWriter
 from mucosa.phantoms.colon import POLYP_ANGLE, POLYP_Z
 from mucosa.phantoms.endoscope import Endoscope, Pose
 from mucosa.phantoms.monitor import Monitor

@@ -2,18 +2,19 @@
 
 import math
 
+from mucosa.core.errors import MucosaError
+from mucosa.core.frame import check_rate
 from mucosa.core.segmentation import Region, Segmentation
+from mucosa.media.view.scene import scene_of
 from mucosa.polyps.finding import Finding
-from mucosa.polyps.scene import Scene
-from mucosa.polyps.track import RAISE_UNLIKELY_S, Track
-from mucosa.polyps.tracked import Sighting, Tracked
+from mucosa.polyps.tracking.motion import Thumbnail
+from mucosa.polyps.tracking.track import RAISE_UNLIKELY_S, Track
+from mucosa.polyps.tracking.tracked import Sighting, Tracked
 from mucosa.runtime.card import Decision
 from mucosa.runtime.regions import find_regions
 
 REJOIN_S = 2.0
 """A lesion that appears this soon near where one was lost is the same one; elsewhere, in half the time."""
-NOMINAL_FPS = 25
-"""The clock for frames that have none."""
 MAX_TRACKS = 16
 _ANY_REGION = Decision(threshold=0.5, min_confidence=0)
 
@@ -26,41 +27,56 @@ _NEAR = 0.3
 class Tracker:
     """Feed it one video's results in order. It works by their times, so frames may be dropped on the way."""
 
-    def __init__(self) -> None:
+    def __init__(self, fps: float | None = None) -> None:
+        """`fps` is the clock for frames that have no time, such as arrays."""
+        if fps is not None:
+            check_rate(fps)
+        self._fps, self._frames = fps, 0
         self.findings: list[Finding] = []
         self._open: dict[Finding, Track] = {}
         """Findings that may yet return, each with its latest track."""
         self._tracks: list[Track] = []
-        self._scene: Scene | None = None
+        self._thumbnail: Thumbnail | None = None
         self._shape: tuple[int, int] | None = None
 
-    def update(self, result: Segmentation) -> Tracked:
+    def update(self, result: Segmentation, time_s: float | None = None) -> Tracked:
+        """`time_s` stands in for the frame's own time."""
         frame = result.frame
-        now = frame.index / NOMINAL_FPS if frame.time_s is None else frame.time_s
+        now = self._time_of(frame.time_s if time_s is None else time_s)
         closed = self._forget(result.view.shape, now)
+        scene = scene_of(frame, result.view)
         if not result.regions and not self._tracks:
-            return Tracked(result, now, [], [], [], closed, None)
-        scene = Scene(frame, result.view)
-        self._move_with_camera(scene)
-        fault = scene.fault
+            return Tracked(result, now, [], [], [], closed, scene)
+        thumbnail = Thumbnail(frame, result.view)
+        self._move_with_camera(thumbnail)
         # Blur starts nothing, but a lesion that is already raised is followed through it.
-        can_follow = fault in (None, "blurred")
+        can_follow = scene in ("clear", "blurred")
         regions = result.regions[:MAX_TRACKS] if can_follow else []
         size = math.sqrt(result.view.box.width * result.view.box.height)
         parents = {region: self._beside(region, size) for region in regions}
-        unmatched = self._follow(regions, now, size, raised_only=fault is not None)
+        unmatched = self._follow(regions, now, size, raised_only=scene != "clear")
         if can_follow:
             self._hold(result, now)
         self._tracks = [track for track in self._tracks if track.is_alive(now)]
-        if fault is None:
+        if scene == "clear":
             self._tracks += [Track(region, frame.index, now, parents[region]) for region in unmatched]
         known = len(self.findings)
         for track in self._tracks:
             if track.finding is None and track.is_convincing:
                 track.finding = self._finding_for(track, frame.source, now, size)
-        improved = self._extend_findings(result, scene, now)
-        set_aside = fault if result.regions else None
-        return Tracked(result, now, self._sightings(), self.findings[known:], improved, closed, set_aside)
+        improved = self._extend_findings(result, thumbnail, now)
+        return Tracked(result, now, self._sightings(), self.findings[known:], improved, closed, scene)
+
+    def _time_of(self, time_s: float | None) -> float:
+        self._frames += 1
+        if time_s is not None:
+            return time_s
+        if self._fps is None:
+            raise MucosaError(
+                "The tracker's rules are in seconds, and this frame has no time. Give a rate, as "
+                "`stream(frames, fps=25)` or `Tracker(fps=25)`, or each time, as `update(result, time_s)`."
+            )
+        return (self._frames - 1) / self._fps
 
     def _forget(self, shape: tuple[int, int], now: float) -> list[Finding]:
         """Drop the tracks that a new picture size or a stall has made meaningless, and close old findings."""
@@ -71,12 +87,12 @@ class Tracker:
             del self._open[finding]
         return closed
 
-    def _move_with_camera(self, scene: Scene) -> None:
-        if self._tracks and self._scene:
-            shift = scene.shift_from(self._scene).astype("float32")
+    def _move_with_camera(self, thumbnail: Thumbnail) -> None:
+        if self._tracks and self._thumbnail:
+            shift = thumbnail.shift_from(self._thumbnail)
             for track in self._tracks:
                 track.outline = track.outline + shift
-        self._scene = scene
+        self._thumbnail = thumbnail
 
     def _follow(self, regions: list[Region], now: float, size: float, raised_only: bool) -> list[Region]:
         """Give each track its nearest region, and return the regions left over."""
@@ -132,7 +148,7 @@ class Tracker:
         self.findings.append(finding)
         return finding
 
-    def _extend_findings(self, result: Segmentation, scene: Scene, now: float) -> list[Finding]:
+    def _extend_findings(self, result: Segmentation, thumbnail: Thumbnail, now: float) -> list[Finding]:
         seen = [track for track in self._tracks if not track.misses]
         largest = {t.finding: t for t in sorted(seen, key=lambda t: t.region.area) if t.finding}
         improved = []
@@ -142,7 +158,7 @@ class Tracker:
             finding.end_s, finding.end_frame = now, result.frame.index
             finding.frames += 1
             finding.confidence = max(finding.confidence, region.confidence)
-            merit = _merit(region, result, scene)
+            merit = _merit(region, result, thumbnail)
             # The margin spares a new picture for each frame of a slow approach.
             if merit > finding.merit * 1.02:
                 finding.merit, finding.box = merit, region.box
@@ -159,7 +175,7 @@ class Tracker:
         ]
 
 
-def _merit(region: Region, result: Segmentation, scene: Scene) -> float:
+def _merit(region: Region, result: Segmentation, thumbnail: Thumbnail) -> float:
     """The best frame is confident and sharp, and shows the lesion large without filling the view."""
     share = region.area / (result.view.box.width * result.view.box.height)
-    return region.confidence**2 * min(share, 0.1) ** 0.25 * (scene.detail + 0.01) ** 0.5
+    return region.confidence**2 * min(share, 0.1) ** 0.25 * (thumbnail.detail + 0.01) ** 0.5

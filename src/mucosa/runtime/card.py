@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from mucosa import __version__
-from mucosa.core.labels import LabelSet
+from mucosa.core.labels import StoredLabels
 
 CARD_FILE = "card.json"
 ONNX_FILE = "model.onnx"
@@ -43,12 +43,10 @@ class DataCredit(BaseModel):
     samples: int
 
 
-class ModelCard(BaseModel):
-    format_version: int = 1
+class ModelCard(StoredLabels):
     name: str
     description: str = ""
     mucosa_version: str = __version__
-    labels: list[str]
     input: InputSpec
     decision: Decision = Decision()
     training_data: list[DataCredit] = []
@@ -58,7 +56,3 @@ class ModelCard(BaseModel):
     metrics: dict[str, Any] = {}
     limits: list[str] = []
     """What a user must know before trusting the model. Reports repeat these."""
-
-    @property
-    def label_set(self) -> LabelSet:
-        return LabelSet(tuple(self.labels))

@@ -6,21 +6,15 @@ from PIL import Image
 from mucosa.core.frame import Frame, Pixels
 from mucosa.core.labels import LabelSet
 from mucosa.core.view import FieldOfView
-from mucosa.media.capsule_view import find_capsule_view
-from mucosa.media.field_of_view import find_view
 from mucosa.runtime.card import InputSpec
+from mucosa.runtime.tasks import TASKS
 
 _CENTRE_MARGIN = (576 - 512) / 2 / 576
 
 
-def find_view_for(labels: LabelSet, rgb: Pixels) -> FieldOfView:
-    """A capsule's view must include what is dark; a lesion's need not."""
-    return find_capsule_view(rgb) if labels.is_capsule else find_view(rgb)
-
-
 def choose_view(rgb: Pixels, spec: InputSpec, labels: LabelSet) -> FieldOfView:
     """The field of view of one picture, cropped for the network."""
-    return crop_view(find_view_for(labels, rgb), spec)
+    return crop_view(TASKS[labels.task].view_of(rgb), spec)
 
 
 def crop_view(view: FieldOfView, spec: InputSpec) -> FieldOfView:

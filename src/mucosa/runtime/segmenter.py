@@ -1,29 +1,30 @@
 """A loaded model: pictures in, masks and regions out."""
 
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from functools import cached_property, partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from mucosa.core.engine import Engine
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.files import PathLike
-from mucosa.core.frame import Frame, Pixels
-from mucosa.core.parallel import check_threads, default_threads, map_ahead, prefetch
+from mucosa.core.frame import Frame, Pixels, at_rate
+from mucosa.core.parallel import check_threads, default_threads, map_ahead
 from mucosa.core.segmentation import Segmentation
 from mucosa.core.view import FieldOfView
-from mucosa.media.field_of_view import ViewTracker
-from mucosa.media.sources import read_frames
+from mucosa.media.sources import Source, find_sources, read_frames
 from mucosa.media.stills import to_rgb
 from mucosa.runtime.card import ONNX_FILE
-from mucosa.runtime.engine import Engine
-from mucosa.runtime.preprocess import crop_view, find_view_for, network_input
-from mucosa.runtime.regions import find_regions
+from mucosa.runtime.preprocess import crop_view, network_input
 from mucosa.runtime.second_look import with_second_look
+from mucosa.runtime.session import Session
 from mucosa.runtime.store import find_model, read_card
+from mucosa.runtime.tasks import TASKS
 
 Picture = Pixels | Image.Image | Frame | PathLike
 
@@ -53,7 +54,7 @@ class Segmenter:
         self.labels = self.card.label_set
         self.decision = self.card.decision
         self._threads = threads or default_threads()
-        self._at_once = min(self._threads, _MOST_AT_ONCE)
+        self.at_once = min(self._threads, _MOST_AT_ONCE)
         self._engine = Engine(folder / ONNX_FILE, device, self._threads)
         size = self.card.input.size
         if any(isinstance(side, int) and side != size for side in self._engine.input_shape[:2]):
@@ -71,25 +72,30 @@ class Segmenter:
         """Segment an H x W x 3 uint8 RGB array, a PIL image or an image file."""
         return self._segment(picture, view, self._engine)
 
+    def segment_beside_others(self, picture: Picture, view: FieldOfView | None = None) -> Segmentation:
+        """`segment` on one core, for callers that run `at_once` pictures at a time."""
+        return self._segment(picture, view, self._shared_engine)
+
     def segment_batch(self, pictures: Iterable[Picture]) -> list[Segmentation]:
         """Segment unrelated pictures of any sizes, several at a time."""
-        return list(self._side_by_side((picture, None) for picture in pictures))
+        return list(map_ahead(self.segment_beside_others, pictures, self.at_once))
 
     def stream(
-        self, source: PathLike | Iterable[Frame | Pixels], view: FieldOfView | None = None
+        self, source: PathLike | Iterable[Picture], view: FieldOfView | None = None, fps: float | None = None
     ) -> Iterator[Segmentation]:
-        """Segment a video, a folder or any frames, lazily, in order and in constant memory."""
-        frames = (
-            read_frames(Path(source)) if isinstance(source, str | os.PathLike) else map(_as_frame, source)
-        )
-        with_views = ((frame, view) for frame in frames) if view else _tracking_views(frames)
-        return self._side_by_side(prefetch(with_views))
+        """Segment a video, a folder or any frames, lazily, in order and in constant memory.
 
-    def _side_by_side(
-        self, pictures: Iterable[tuple[Picture, FieldOfView | None]]
-    ) -> Generator[Segmentation, None, None]:
-        engine = self._shared_engine
-        return map_ahead(lambda item: self._segment(*item, engine), pictures, self._at_once)
+        Pictures without a time are unrelated stills, unless `fps` makes them the frames of one video.
+        """
+        if isinstance(source, str | os.PathLike):
+            frames, sources = read_frames(Path(source)), find_sources(source)[0]
+        else:
+            frames, sources = map(_as_frame, source, count()), []
+        return self.session(sources).stream(frames if fps is None else at_rate(frames, fps), view)
+
+    def session(self, sources: Sequence[Source] = ()) -> Session:
+        """For one recording, study or camera. Its files, if it has any, show a capsule's view beforehand."""
+        return Session(self, TASKS[self.card.task].views(sources))
 
     @cached_property
     def _shared_engine(self) -> Engine:
@@ -97,32 +103,23 @@ class Segmenter:
         if self._threads == 1 or self._engine.on_gpu:
             return self._engine
         # Each caller computes too, so the engine needs threads of its own only for the cores left over.
-        return Engine(self.folder / ONNX_FILE, "cpu", 1 + self._threads - self._at_once)
+        return Engine(self.folder / ONNX_FILE, "cpu", 1 + self._threads - self.at_once)
 
     def _segment(self, picture: Picture, found: FieldOfView | None, engine: Engine) -> Segmentation:
-        frame = _as_frame(picture)
-        view = crop_view(found or find_view_for(self.labels, frame.rgb), self.card.input)
+        frame, task = _as_frame(picture), TASKS[self.card.task]
+        view = crop_view(found or task.view_of(frame.rgb), self.card.input)
         picture_of = partial(network_input, frame, spec=self.card.input)
         logits = engine(picture_of(view))
         if self.decision.second_look:
             logits = with_second_look(logits, view, picture_of, engine)
-        regions = [] if self.labels.is_capsule else find_regions(logits, view, self.labels, self.decision)
-        return Segmentation(frame, view, self.labels, regions, logits)
+        return task.decode(frame, view, self.labels, logits, self.decision)
 
 
-def _tracking_views(frames: Iterable[Frame]) -> Iterator[tuple[Frame, FieldOfView | None]]:
-    tracker, source = ViewTracker(), None
-    for frame in frames:
-        if frame.source != source:
-            tracker, source = ViewTracker(), frame.source
-        yield frame, None if frame.time_s is None else tracker.update(frame)
-
-
-def _as_frame(picture: Picture) -> Frame:
+def _as_frame(picture: Picture, index: int = 0) -> Frame:
     if isinstance(picture, Frame):
         return picture
     if isinstance(picture, Image.Image):
-        return Frame(to_rgb(picture))
+        return Frame(to_rgb(picture), index=index)
     if isinstance(picture, str | os.PathLike):
         frames = iter(read_frames(Path(picture)))
         frame = next(frames)
@@ -133,4 +130,4 @@ def _as_frame(picture: Picture) -> Frame:
     if not (is_array and picture.dtype == np.uint8 and picture.shape[2:] == (3,) and picture.size):
         found = f"{picture.dtype} of shape {picture.shape}" if is_array else type(picture).__name__
         raise MucosaError(f"A picture must be H x W x 3 uint8 RGB, a PIL image or a path, not {found}.")
-    return Frame(np.ascontiguousarray(picture))
+    return Frame(np.ascontiguousarray(picture), index=index)

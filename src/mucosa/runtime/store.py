@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from mucosa.core.errors import InputError
 from mucosa.core.files import PathLike, read_stored
 from mucosa.runtime.card import CARD_FILE, ModelCard
@@ -10,6 +12,17 @@ from mucosa.runtime.card import CARD_FILE, ModelCard
 BUNDLED = Path(__file__).parent / "bundled"
 RUN_FILE = "run.json"
 RUN_MODEL = "model"
+PREDICTIONS = "predictions"
+"""Where a cross-validated run keeps its out-of-fold masks."""
+
+
+class RunData(BaseModel):
+    """The part of a run's record that says what it was trained on."""
+
+    format_version: int = 1
+    data: str
+    """A digest of the samples, their splits and their masks."""
+    folds: int | None = None
 
 
 def find_model(model: PathLike) -> Path:

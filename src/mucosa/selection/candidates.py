@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mucosa.core.errors import InputError
-from mucosa.core.tables import Row, Table, read_table
+from mucosa.core.tables.table import Row, Table, read_table
 from mucosa.selection.criteria import PAPER, Floats, criterion_key
 
 MAX_CANDIDATES = 10_000

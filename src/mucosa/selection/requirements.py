@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mucosa.core.errors import MucosaError
-from mucosa.core.numbers import parse_number
+from mucosa.core.tables.numbers import parse_number
 from mucosa.selection.criteria import Floats, criterion_key
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from mucosa.core.errors import MucosaError
 from mucosa.core.files import PathLike
-from mucosa.core.numbers import parse_number
-from mucosa.core.tables import read_table
+from mucosa.core.tables.numbers import parse_number
+from mucosa.core.tables.table import read_table
 from mucosa.selection.criteria import criterion_key
 
 # A comma parts two weights only if a name follows it, so `iou=0,7,fps=0,3` is two.

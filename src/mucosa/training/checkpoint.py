@@ -9,7 +9,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from mucosa.core.files import atomic_path
-from mucosa.training.networks import read_tensors
+from mucosa.training.networks.network import read_tensors
 from mucosa.training.recipe import Budget
 from mucosa.training.run import Check
 

@@ -10,8 +10,8 @@ from numpy.random import Generator, default_rng
 from torch.utils.data import IterableDataset, get_worker_info
 
 from mucosa.core.frame import Pixels
-from mucosa.training.appearance import vary_appearance, vary_lesions
-from mucosa.training.geometry import (
+from mucosa.training.augmentation.appearance import vary_appearance, vary_lesions
+from mucosa.training.augmentation.geometry import (
     Example,
     lesion_free_part,
     paste_lesion,
@@ -39,7 +39,7 @@ class Examples(IterableDataset):
         self._data = data
         self._recipe = recipe
         self._seed = seed
-        self._for_lesions = not data.labels.is_capsule
+        self._for_lesions = data.labels.task.has_lesions
         self._positives = np.flatnonzero(data.has_lesion)
         self.start = 0
         """Examples seen before this stream begins, so that a resumed run does not repeat them."""

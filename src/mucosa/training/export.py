@@ -1,71 +1,36 @@
-"""From a torch network to an ONNX file that is known to give the same answers."""
+"""`mucosa export`: a run's model as a folder of its own, to keep or to hand on."""
 
-import warnings
-from collections.abc import Sequence
+import shutil
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-import onnx
-import torch
-from onnx import TensorProto, helper, numpy_helper
-
-from mucosa.core.errors import MucosaError
-from mucosa.core.frame import Pixels
-from mucosa.core.segmentation import softmax
-from mucosa.runtime.engine import Engine
-from mucosa.training.networks import Network
-
-_EXPORT_TOLERANCE = 1e-3
-_EIGHT_BIT_TOLERANCE = 0.01
-"""Both are mean differences in probability."""
-_WORTH_PACKING = 16384
-"""Smaller tensors, depthwise filters among them, save little and suffer most from rounding."""
+from mucosa.core.files import PathLike, write_json
+from mucosa.core.output import output_folder
+from mucosa.runtime.card import CARD_FILE, ONNX_FILE, WEIGHTS_FILE, ModelCard
+from mucosa.runtime.segmenter import load
 
 
-def export_onnx(network: Network, path: Path, pictures: Sequence[Pixels]) -> None:
-    """Write the graph, and check it against torch on `pictures`."""
-    network.eval()
-    with torch.no_grad(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        inputs = [torch.tensor(picture)[None] for picture in pictures]
-        expected = np.stack([softmax(network(batch)[0].numpy()) for batch in inputs])
-        # Tracing takes a second where torch.export takes half a minute, and these graphs are static.
-        torch.onnx.export(
-            network, (inputs[0],), path, input_names=["pictures"], output_names=["logits"], opset_version=17,
-            dynamo=False,
-        )  # fmt: skip
-    if not (difference := np.abs(_probabilities(path, pictures) - expected).mean()) <= _EXPORT_TOLERANCE:
-        raise MucosaError(f"The exported model differs from the trained one by {difference:.2g} a pixel.")
+@dataclass(frozen=True)
+class Exported:
+    folder: Path
+    card: ModelCard
+    megabytes: float
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"model": str(self.folder), "megabytes": self.megabytes, "card": self.card.model_dump()}
 
 
-def store_in_8_bits(path: Path, pictures: Sequence[Pixels]) -> None:
-    """Make the file a quarter of its size, unless that changes its answers on `pictures`."""
-    exact, expected = path.read_bytes(), _probabilities(path, pictures)
-    onnx.save(_with_packed_weights(onnx.load_from_string(exact)), path)
-    if np.abs(_probabilities(path, pictures) - expected).mean() > _EIGHT_BIT_TOLERANCE:
-        path.write_bytes(exact)
-
-
-def _probabilities(path: Path, pictures: Sequence[Pixels]) -> np.ndarray:
-    engine = Engine(path, "cpu", None)
-    return np.stack([softmax(engine(picture)) for picture in pictures])
-
-
-def _with_packed_weights(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Store large weights in 8 bits with a scale for each output channel. Runtimes unpack them at load."""
-    graph = model.graph
-    channel_axes = {node.input[1]: 0 for node in graph.node if node.op_type == "Conv"}
-    channel_axes |= {node.input[1]: 1 for node in graph.node if node.op_type == "MatMul"}
-    for tensor in list(graph.initializer):
-        name, weights = tensor.name, numpy_helper.to_array(tensor)
-        if name not in channel_axes or weights.size < _WORTH_PACKING:
-            continue
-        others = tuple(axis for axis in range(weights.ndim) if axis != channel_axes[name])
-        scales = np.maximum(np.abs(weights).max(axis=others, keepdims=True), 1e-12) / np.float32(127)
-        tensor.CopyFrom(numpy_helper.from_array(np.round(weights / scales).astype(np.int8), f"{name}.steps"))
-        graph.initializer.append(numpy_helper.from_array(scales, f"{name}.scales"))
-        graph.node.insert(0, helper.make_node("Mul", [f"{name}.floats", f"{name}.scales"], [name]))
-        graph.node.insert(
-            0, helper.make_node("Cast", [f"{name}.steps"], [f"{name}.floats"], to=TensorProto.FLOAT)
-        )
-    return model
+def export(run: PathLike, output: PathLike, *, name: str | None = None, weights: bool = True) -> Exported:
+    """Pack the model of a run or sweep. Without `weights` it is smaller, but cannot be fine-tuned."""
+    model, folder = load(run, threads=1), Path(output)  # Loading proves that the copy will run.
+    card = model.card.model_copy(update={"name": name or folder.resolve().name})
+    files = [ONNX_FILE, WEIGHTS_FILE] if weights and (model.folder / WEIGHTS_FILE).exists() else [ONNX_FILE]
+    with output_folder(folder, "export", [CARD_FILE, ONNX_FILE, WEIGHTS_FILE]) as staging:
+        for file in files:
+            shutil.copyfile(model.folder / file, staging / file)
+        write_json(staging / CARD_FILE, card.model_dump())
+    return Exported(folder, card, round(sum((folder / file).stat().st_size for file in files) / 1e6, 1))

@@ -22,7 +22,7 @@ from mucosa.training import checkpoint
 from mucosa.training.examples import Examples
 from mucosa.training.hardware import pick_accelerator, pick_precision
 from mucosa.training.losses import Objective
-from mucosa.training.networks import Network
+from mucosa.training.networks.network import Network
 from mucosa.training.optimisation import follow, make_optimiser, rate_factor
 from mucosa.training.prepared import Prepared
 from mucosa.training.recipe import Recipe

@@ -17,7 +17,7 @@ class Objective(nn.Module):
     def __init__(self, weights: Loss, labels: LabelSet, class_areas: np.ndarray) -> None:
         super().__init__()
         self._weights = weights
-        self._for_lesions = not labels.is_capsule
+        self._for_lesions = labels.task.has_lesions
         shares = torch.tensor(class_areas / class_areas.sum(), dtype=torch.float32)
         balance = (
             1 / (len(labels) * shares.clamp(min=1e-3)) if weights.class_balanced else torch.ones_like(shares)

@@ -18,12 +18,12 @@ from mucosa.runtime.segmenter import load
 from mucosa.runtime.store import read_card
 from mucosa.training.calibration import calibrate
 from mucosa.training.checkpoint import Position, write_tensors
-from mucosa.training.export import export_onnx, store_in_8_bits
+from mucosa.training.graphs.conversion import export_onnx, store_in_8_bits
+from mucosa.training.graphs.quantise import compute_in_8_bits
 from mucosa.training.hardware import keep_freed_memory
 from mucosa.training.loop import Course, fit
-from mucosa.training.networks import Network, build_network, load_network
+from mucosa.training.networks.network import Network, build_network, load_network
 from mucosa.training.prepared import Prepared
-from mucosa.training.quantise import compute_in_8_bits
 from mucosa.training.recipe import Recipe
 from mucosa.training.teacher import Teacher
 
@@ -79,7 +79,7 @@ class ModelMaker:
         card = self._card(network, train, position)
         card.training |= precision
         write_json(staged / CARD_FILE, card.model_dump())
-        if self.recipe.export.threshold is None and not self.labels.is_capsule:
+        if self.recipe.export.threshold is None and self.labels.task.has_lesions:
             card.decision = calibrate(load(staged), val, self.recipe.export, progress)
             write_json(staged / CARD_FILE, card.model_dump())
         return staged
@@ -137,10 +137,11 @@ class ModelMaker:
         return ModelCard(
             name=self.name,
             description=self.recipe.description,
+            task=self.labels.task,
             labels=list(self.labels.names),
             input=self.recipe.input,
             decision=Decision(
-                second_look=self.recipe.export.second_look and not self.labels.is_capsule,
+                second_look=self.recipe.export.second_look and self.labels.task.has_lesions,
                 threshold=self.recipe.export.threshold or 0.5,
             ),
             training_data=list(credits.values()),

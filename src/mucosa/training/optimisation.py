@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from mucosa.training.networks import Network
+from mucosa.training.networks.network import Network
 from mucosa.training.recipe import Optimiser
 
 _LONGEST_AVERAGE = 200

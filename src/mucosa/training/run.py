@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from pydantic import BaseModel
 
+from mucosa.runtime.store import RunData
 from mucosa.training.recipe import Recipe
 
 
@@ -24,23 +25,20 @@ class Check(BaseModel):
         return self.val_dice - 0.05 * (self.false_alarm_rate or 0)
 
 
-class Request(BaseModel):
+class RunRecord(RunData):
     """What makes two `train` calls the same run, so that the second resumes the first."""
 
-    data: str
-    """A digest of the samples, their splits and their masks."""
     recipe: Recipe
     init: str | None = None
     teacher: str | None = None
     """Both are a model's name, a space, and a digest of its graph."""
     seed: int = 0
-    folds: int | None = None
 
-    def differences(self, other: "Request", by_name: Collection[str]) -> list[str]:
+    def differences(self, other: "RunRecord", by_name: Collection[str]) -> list[str]:
         """The parts that differ. Of those in `by_name`, only what the user typed is compared."""
         return [
             part
-            for part in Request.model_fields
+            for part in RunRecord.model_fields
             if self._compared(part, by_name) != other._compared(part, by_name)
         ]
 
@@ -51,7 +49,3 @@ class Request(BaseModel):
         if part == "recipe":
             return value.name, value.budget.minutes, value.budget.samples
         return value.rpartition(" ")[0]
-
-
-class RunRecord(Request):
-    format_version: int = 1

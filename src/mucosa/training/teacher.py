@@ -26,7 +26,7 @@ class Teacher:
     def advise(self, sample: Sample, rgb: Pixels, truth: Pixels) -> Pixels:
         """Improve a C x H x W target: outline boxes, label uncounted pixels, and soften the rest."""
         counted = truth.any(axis=0)
-        is_negative = not self._model.labels.is_capsule and not truth[1:].any()
+        is_negative = self._model.labels.task.has_lesions and not truth[1:].any()
         if counted.all() and not sample.boxes and (is_negative or not self._weight):
             return truth
         result = self._model.segment(rgb)

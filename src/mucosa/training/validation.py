@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
+from mucosa.core.engine import Engine
 from mucosa.core.labels import IGNORE
 from mucosa.evaluation.confusion import class_scores, confusion_matrix, mean_of_defined
-from mucosa.runtime.engine import Engine
 from mucosa.training.losses import Objective, at_common_size
-from mucosa.training.networks import Network
+from mucosa.training.networks.network import Network
 from mucosa.training.prepared import Prepared
 
 _BATCH = 4
@@ -32,7 +32,7 @@ def validate(
     network.train()
     confusion = np.stack(matrices)
     alarms = confusion[~data.has_lesion][:, :, 1:].any(axis=(1, 2))
-    has_negatives = alarms.size and not data.labels.is_capsule
+    has_negatives = alarms.size and data.labels.task.has_lesions
     return (
         float(np.mean(losses)),
         _mean_dice(confusion, data),
@@ -55,6 +55,6 @@ def _confusions(logits: Tensor, targets: Tensor) -> Iterator[np.ndarray]:
 
 
 def _mean_dice(confusion: np.ndarray, data: Prepared) -> float:
-    first = 0 if data.labels.is_capsule else 1
+    first = data.labels.task.first_counted
     dice = np.where(confusion.sum(axis=2) > 0, class_scores(confusion)["dice"], np.nan)
     return float(np.nan_to_num(mean_of_defined(mean_of_defined(dice.T)[first:])))

@@ -12,13 +12,13 @@ from starlette.requests import ClientDisconnect
 from mucosa import __version__
 from mucosa.core.errors import MucosaError
 from mucosa.core.output import is_disk_full
-from mucosa.viewer import review_api
 from mucosa.viewer.guard import Guard
-from mucosa.viewer.library import Library
-from mucosa.viewer.live_api import live_routes
-from mucosa.viewer.review import Conflict
-from mucosa.viewer.room import Room
-from mucosa.viewer.uploads import MAX_FILES
+from mucosa.viewer.live.api import live_routes
+from mucosa.viewer.live.room import Room
+from mucosa.viewer.review import api as review_api
+from mucosa.viewer.review.library import Library
+from mucosa.viewer.review.review import Conflict
+from mucosa.viewer.review.uploads import MAX_FILES
 
 _STATIC = Path(__file__).parent / "static"
 

@@ -20,13 +20,13 @@ from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.files import PathLike
 from mucosa.core.output import locked
 from mucosa.core.parallel import usable_cores
-from mucosa.media.live import live_source
+from mucosa.media.live.sources import live_source
 from mucosa.runtime.segmenter import Segmenter, load
 from mucosa.runtime.store import find_model
 from mucosa.viewer.app import build_app
 from mucosa.viewer.guard import token_for
-from mucosa.viewer.library import Library
-from mucosa.viewer.room import Room
+from mucosa.viewer.live.room import Room
+from mucosa.viewer.review.library import Library
 
 USUAL_PORT = 8750
 
@@ -72,7 +72,7 @@ def serve(
     segmenter = load(
         model, device=device, threads=threads or (min(usable_cores() // 2, 4) or 1 if live else None)
     )
-    if segmenter.labels.is_capsule:
+    if not segmenter.labels.task.has_lesions:
         raise MucosaError(f"{segmenter.card.name} is a cleanliness model; give it as the capsule model.")
     if capsule_model != "capsule" and not isinstance(capsule_model, Segmenter):
         find_model(capsule_model)

@@ -1,0 +1,67 @@
+"""The report on one capsule study, and the table of many."""
+
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+import cv2
+
+from mucosa.capsule import analysis
+from mucosa.capsule.analysis import Section
+from mucosa.capsule.bounds import clock
+from mucosa.capsule.cohort import THIRDS, Cohort
+from mucosa.capsule.plan import STUDIES_FOLDER
+from mucosa.capsule.report.timeline import timeline
+from mucosa.capsule.study import Study
+from mucosa.core.page import write_page
+from mucosa.core.segmentation import Segmentation
+from mucosa.media.drawing import draw_mask
+from mucosa.media.stills import encode_jpeg, shrink
+
+_THUMBNAIL_SIDE = 240
+
+
+class Pictures(NamedTuple):
+    """JPEG thumbnails of one frame."""
+
+    plain: bytes
+    marked: bytes
+
+
+def pictures_of(result: Segmentation) -> Pictures:
+    box = result.view.box
+    plain = shrink(result.frame.rgb[box.slices], _THUMBNAIL_SIDE)
+    shape = (plain.shape[0], plain.shape[1])
+    marked = draw_mask(plain, result.class_map(shape), result.labels)
+    inside = result.view.mask_of(box, shape)
+    return Pictures(*(encode_jpeg(cv2.copyTo(picture, inside), quality=82) for picture in (plain, marked)))
+
+
+def write_report(path: Path, study: Study, pictures: dict[int, Pictures]) -> None:
+    def span(section: Section) -> str:
+        if study.is_timed and section.start_s is not None and section.end_s is not None:
+            return f"{clock(section.start_s)} to {clock(section.end_s)}"
+        if section.first == section.last:
+            return f"frame {section.first:,}"
+        return f"frames {section.first:,} to {section.last:,}"
+
+    write_page(
+        path,
+        "capsule/report/study.html",
+        study=study,
+        pictures=pictures,
+        timeline=timeline(study),
+        span=span,
+        rules=analysis,
+    )
+
+
+def write_cohort_report(path: Path, cohort: Cohort) -> None:
+    write_page(
+        path,
+        "capsule/report/cohort.html",
+        cohort=cohort,
+        rows=[row for row in cohort.rows() if row["error"] is None],
+        thirds=THIRDS,
+        link=lambda name: quote(f"{STUDIES_FOLDER}/{name}/report.html", errors="surrogateescape"),
+    )

@@ -1,0 +1,58 @@
+"""`mucosa score`: how much of the mucosa one capsule study, or each of many, shows."""
+
+import os
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from mucosa.capsule.bounds import Bounds
+from mucosa.capsule.cohort import Cohort
+from mucosa.capsule.many_studies import remove_other_studies, score_cohort
+from mucosa.capsule.one_study import StudyJob
+from mucosa.capsule.plan import plan_studies
+from mucosa.capsule.study import Study
+from mucosa.cohorts.cluster import run_jobs
+from mucosa.core.files import PathLike
+from mucosa.core.progress import Progress, no_progress
+from mucosa.runtime.segmenter import Segmenter
+
+
+def score(
+    inputs: PathLike | Iterable[PathLike],
+    output: PathLike | None = None,
+    *,
+    model: PathLike | Segmenter = "capsule",
+    start: int | str | None = None,
+    end: int | str | None = None,
+    bounds: PathLike | None = None,
+    frame_rate: float | None = None,
+    each: bool = False,
+    scheduler: str | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    progress: Progress = no_progress,
+) -> Study | Cohort:
+    """Score a folder of frames, a video or a DICOM file, and return its `Study`.
+
+    A list of them gives a `Cohort`, as does a folder of them with `each`. `start` and `end` bound the small
+    bowel, both included: a frame number from 0, a frame's file name, or a time such as "0:41:30". `bounds`
+    is a table of them, with the columns `study`, `from` and `to`. Files are written only with an `output`,
+    and then an interrupted run resumes.
+    """
+    studies = plan_studies(
+        inputs, each=each, bounds=Bounds.parse(start, end), table=bounds, frame_rate=frame_rate
+    )
+    folder = None if output is None else Path(output).absolute()
+    job = StudyJob.prepare(model, device, threads, remote=scheduler is not None)
+    if each or not isinstance(inputs, str | os.PathLike):
+        return score_cohort(studies, folder, job, scheduler, progress)
+    if scheduler is None:
+        study = job.score(studies[0], folder, progress)
+    else:
+        [(_, outcome)] = run_jobs(partial(job.score, output=folder), studies, scheduler)
+        if isinstance(outcome, Exception):
+            raise outcome
+        study = outcome
+    if folder:
+        remove_other_studies(folder, keep=set())
+    return study

@@ -1,0 +1,1 @@
+"""Many sources at once, for either task."""

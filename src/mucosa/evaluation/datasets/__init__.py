@@ -1,0 +1,1 @@
+"""Evaluating on a dataset of annotated pictures."""

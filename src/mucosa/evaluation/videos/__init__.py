@@ -1,0 +1,1 @@
+"""Evaluating findings against the times at which each polyp is in view."""

@@ -1,1 +1,0 @@
-"""One function for each command: each joins the layers below and writes an output folder."""

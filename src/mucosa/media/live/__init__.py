@@ -1,0 +1,1 @@
+"""Capture cards, network streams, and files played at their own speed."""

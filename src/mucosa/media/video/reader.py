@@ -1,0 +1,108 @@
+"""Reading video as a player shows it, one frame at a time."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+from av.container import InputContainer
+
+from mucosa.core.errors import InputError
+from mucosa.core.frame import MAX_PIXELS, Frame, Pixels
+from mucosa.media.video.clock import SMALLEST_STEP_S
+from mucosa.media.video.decoder import CUT_OFF, Decoder, main_stream
+from mucosa.media.video.display import deinterlace, displayed
+from mucosa.media.video.endings import is_cut_off
+
+# FFmpeg picks a format by content. Playlists and scripts (hls, dash, concat, sdp) would have it open
+# other files and the network, so only formats that hold their own pictures are allowed.
+_SELF_CONTAINED = (
+    "mov,matroska,avi,mpeg,mpegts,asf,flv,mxf,ogg,dv,nut,ivf,gif,yuv4mpegpipe,"
+    "mpegvideo,h264,hevc,m4v,obu,vc1,mjpeg,mpjpeg,jpeg_pipe,wav,mp3,aac,flac"
+)
+_CONTAINER_OPTIONS = {
+    "format_whitelist": _SELF_CONTAINED,
+    "protocol_whitelist": "file",
+    "fflags": "-genpts",  # PyAV's default invents timestamps, out of order for an AVI with B-frames.
+}
+
+
+def open_video(file: Path | BinaryIO, source: str) -> InputContainer:
+    """Open a recording. Whatever it holds, nothing else is opened."""
+    try:
+        return av.open(
+            f"file:{file}" if isinstance(file, Path) else file,
+            "r",
+            container_options=_CONTAINER_OPTIONS,
+            options={"max_pixels": str(MAX_PIXELS)},
+            metadata_errors="replace",
+        )
+    except av.FFmpegError as error:
+        if _is_cut_off(file):
+            raise InputError(source, "cut off before anything readable (its index is missing)") from error
+        raise InputError(source, "not a readable video") from error
+
+
+def read_video(file: Path | BinaryIO, source: str, start: int = 0, cut_off: bool = False) -> Iterator[Frame]:
+    """The frames from number `start` on. A cut-off or damaged file yields what is readable, then raises."""
+    cut_off = cut_off or _is_cut_off(file)
+    with open_video(file, source) as container:
+        decoder = Decoder(container, source, live=False)
+        decoder.fault = CUT_OFF if cut_off else None
+        yield from _frames(decoder, start)
+
+
+def decode(container: InputContainer, source: str = "", *, live: bool = False) -> Iterator[Frame]:
+    """The frames of an open device or stream. With `live`, no frame waits for a later one.
+
+    Decoding carries on past damage; an `InputError` after the last frame tells of it.
+    """
+    yield from _frames(Decoder(container, source, live))
+
+
+def _frames(decoder: Decoder, start: int = 0) -> Iterator[Frame]:
+    count, time_s = 0, 0.0
+    try:
+        for decoded in deinterlace(decoder, decoder.live):
+            if count >= start:
+                yield displayed(decoded, decoder.source, count)
+            count, time_s = count + 1, decoded.time_s
+    except av.FFmpegError as error:
+        decoder.fault = f"its pictures cannot be converted ({error.strerror})"
+    if decoder.fault or not count:
+        outcome = f"{count} frames were read, up to {time_s:.1f} s" if count else "no frame is readable"
+        raise InputError(decoder.source, f"{decoder.fault}: {outcome}" if decoder.fault else outcome)
+
+
+def seek_picture(path: Path, time_s: float) -> Pixels | None:
+    """Jump to the frame at exactly `time_s`. None where the file's index cannot be trusted to find it."""
+    with suppress(av.FFmpegError), open_video(path, path.name) as container:
+        decoder = Decoder(container, path.name, live=False)
+        first = next(iter(decoder), None) if decoder.is_indexed else None
+        if first is None or first.timestamp is None:
+            return None
+        target = first.timestamp + time_s
+        decoder.seek(target)
+        for decoded in deinterlace(decoder, live=False):
+            if decoded.timestamp is None or decoded.timestamp > target + SMALLEST_STEP_S:
+                break
+            if decoded.timestamp > target - SMALLEST_STEP_S:
+                return displayed(decoded, path.name, 0).rgb
+    return None
+
+
+def estimate_frames(file: Path | BinaryIO) -> int | None:
+    """What the file claims, which is good for a progress bar and nothing else."""
+    with suppress(InputError), open_video(file, "") as container:
+        stream = main_stream(container, "")
+        seconds = (container.duration or 0) / av.time_base
+        return stream.frames or max(0, round(seconds * (stream.guessed_rate or 0))) or None
+    return None
+
+
+def _is_cut_off(file: Path | BinaryIO) -> bool:
+    with file.open("rb") if isinstance(file, Path) else nullcontext(file) as opened:
+        cut_off = is_cut_off(opened)
+        opened.seek(0)
+        return cut_off

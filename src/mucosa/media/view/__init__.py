@@ -1,0 +1,1 @@
+"""Where the endoscope's picture lies in a frame, and what it shows."""

@@ -1,0 +1,1 @@
+"""What `segment` found, and the folder that holds it."""

@@ -1,0 +1,1 @@
+"""Training and measuring many candidates on one budget."""

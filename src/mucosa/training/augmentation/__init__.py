@@ -1,0 +1,1 @@
+"""Making many examples of one picture."""
