@@ -1,4 +1,4 @@
-"""A network camera's pictures arrive unharmed, and without waiting for the next."""
+"""A network camera's pictures arrive unharmed, however it cuts them up, and wait for one frame at most."""
 
 import io
 import math
@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from rtsp_camera import RtspCamera, annex_b, encode
 
-from mucosa.media.live import capture as live_capture
 from mucosa.media.live.sources import live_source
 from mucosa.media.video.reader import read_video
 
@@ -45,6 +44,10 @@ def pictures():
     return (np.ascontiguousarray(scene[:, 3 * index : 3 * index + 256]) for index in range(FRAMES))
 
 
+def first_frames(camera, count):
+    return [captured.frame for captured in islice(live_source(camera.url).capture(Event()), count)]
+
+
 def assert_same(received, frames):
     expected = list(read_video(io.BytesIO(annex_b(frames)), "clip"))
     assert len(received) == len(expected) == FRAMES
@@ -62,15 +65,13 @@ def assert_same(received, frames):
         ("H265", {"encoder": "libx265", "x265-params": f"{X265}:slices=2:hash=1"}, 0),
     ],
 )
-def test_a_frame_is_delivered_before_the_next_is_sent(codec, options, reordered):
+def test_a_frame_is_delivered_once_the_next_begins(codec, options, reordered):
     frames = encode(pictures(), FPS, **options)
-    for _, units in frames:  # A unit that happens to fill its last fragment cannot be told from a longer one.
-        units[:] = [unit + b"\0\0" if len(unit) % 200 in (1, 2) else unit for unit in units]
-    with SteppedCamera(frames, codec, head_start=SETTLED + reordered) as camera:
+    with SteppedCamera(frames, codec, head_start=SETTLED + 1 + reordered) as camera:
         arriving = live_source(camera.url).capture(Event())
         received = [captured.frame for captured in islice(arriving, SETTLED - 1)]
         for captured in islice(arriving, FRAMES - len(received)):
-            assert len(camera.sent_at) == captured.frame.index + 1 + reordered
+            assert len(camera.sent_at) == captured.frame.index + 2 + reordered
             received.append(captured.frame)
             camera.turns.release()
         arriving.close()
@@ -88,7 +89,7 @@ def test_a_frame_is_delivered_before_the_next_is_sent(codec, options, reordered)
 def test_an_irregular_senders_pictures_are_unharmed(camera_type, options):
     frames = encode(pictures(), FPS, **options)
     with camera_type(frames) as camera:
-        received = [captured.frame for captured in islice(live_source(camera.url).capture(Event()), FRAMES)]
+        received = first_frames(camera, FRAMES)
     assert_same(received, frames)
 
 
@@ -99,23 +100,17 @@ def test_parameter_sets_may_come_in_the_description_alone():
     camera = SteppedCamera(bare)
     camera.description = camera.description.replace("mode=1", f"mode=1;sprop-parameter-sets={sets}")
     with camera:
-        received = [captured.frame for captured in islice(live_source(camera.url).capture(Event()), FRAMES)]
+        received = first_frames(camera, FRAMES)
     assert_same(received, frames)
 
 
-def test_other_codecs_are_left_to_ffmpegs_parser(camera, monkeypatch):
-    monkeypatch.setattr(live_capture, "SYNTAX", {})
-    assert next(live_source(camera.url).capture(Event())).frame.shape == (240, 320)
-    assert camera.connections == 2
-
-
-def test_a_sender_that_changes_its_slices_is_right_again_from_its_next_key_frame():
-    frames = encode(pictures(), FPS)[:30] + encode(pictures(), FPS, **{"x264-params": "slices=3"})[30:]
+@pytest.mark.parametrize(("before", "after"), [(1, 3), (3, 1), (2, 4)])
+def test_no_picture_is_harmed_when_a_sender_changes_its_slice_count(before, after):
+    first, second = (encode(pictures(), FPS, **{"x264-params": f"slices={n}"}) for n in (before, after))
+    frames = first[:30] + second[30:]
+    assert len(frames[29].units) == before and len(frames[31].units) == after
     with SteppedCamera(frames) as camera:
-        arriving = (captured.frame for captured in live_source(camera.url).capture(Event()))
-        received = [frame for frame in islice(arriving, FRAMES + 1) if 3.95 < frame.time_s < 5.95]
-    expected = list(read_video(io.BytesIO(annex_b(frames)), "clip"))[40:]
-    assert all(np.array_equal(got.rgb, sent.rgb) for got, sent in zip(received, expected, strict=True))
+        assert_same(first_frames(camera, FRAMES), frames)
 
 
 class JoinedHalfwayCamera(SteppedCamera):
@@ -131,6 +126,6 @@ class JoinedHalfwayCamera(SteppedCamera):
 def test_a_stream_may_be_joined_halfway_through_a_picture():
     frames = encode(pictures(), FPS)
     with JoinedHalfwayCamera(frames[5:] + frames[:5]) as camera:
-        received = [captured.frame for captured in islice(live_source(camera.url).capture(Event()), 20)]
+        received = first_frames(camera, 20)
     expected = list(read_video(io.BytesIO(annex_b(frames)), "clip"))[10:30]
     assert all(np.array_equal(got.rgb, sent.rgb) for got, sent in zip(received, expected, strict=True))

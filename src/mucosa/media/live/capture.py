@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 from threading import Event
 from time import perf_counter
@@ -14,11 +13,8 @@ from av.container import InputContainer
 
 from mucosa.core.errors import InputError
 from mucosa.core.frame import Frame
-from mucosa.media.live.packets import SYNTAX, whole_pictures
 from mucosa.media.video.reader import decode
 
-_UNPARSED = {"fflags": "-genpts+noparse+nofillin", "probesize": "32"}
-"""Probing fails on the fragments of a picture, so it gets the least that FFmpeg allows."""
 _CAUSES: dict[type, str] = {
     av.ExitError: "does not answer",
     av.InvalidDataError: "sends no readable video",
@@ -28,7 +24,6 @@ _CAUSES: dict[type, str] = {
 _TIMEOUTS_S = (10.0, 3.0)
 """For opening a source, and for each packet after that."""
 _NO_TIMESTAMPS = cast(int, av.format.Flags.no_timestamps.value)
-_NO_PARSE = cast(int, av.container.Flags.no_parse.value)
 _MAX_BACKLOG_S = 3.0
 _CLOCK_DRIFT = 0.002
 
@@ -43,27 +38,14 @@ def capture_frames(
     name: str, address: str, driver: str | None, options: dict[str, str], stop: Event
 ) -> Iterator[Captured]:
     try:
-        with _open(address, driver, options) as container:
+        with av.open(
+            address, "r", driver, container_options=options, metadata_errors="replace", timeout=_TIMEOUTS_S
+        ) as container:
             has_clock = not driver and not container.format.flags & _NO_TIMESTAMPS
             yield from _stamped(_Arrivals(container, stop), name, has_clock)
     except av.FFmpegError as error:
         # FFmpeg's error repeats the address, so it is not chained.
         raise InputError(name, _CAUSES.get(type(error), str(error.strerror))) from None
-
-
-def _open(address: str, driver: str | None, options: dict[str, str]) -> InputContainer:
-    """RTSP is left to `whole_pictures` to parse, if it turns out to hold a codec that it knows."""
-    open_ = partial(av.open, address, "r", driver, metadata_errors="replace", timeout=_TIMEOUTS_S)
-    if address.startswith(("rtsp://", "rtsps://")):
-        with suppress(av.InvalidDataError):
-            container = open_(container_options=options | _UNPARSED)
-            codecs = {
-                stream.codec_context and stream.codec_context.name for stream in container.streams.video
-            }
-            if codecs and codecs <= set(SYNTAX):
-                return container
-            container.close()
-    return open_(container_options=options)
 
 
 def _stamped(arrivals: "_Arrivals", name: str, has_clock: bool) -> Iterator[Captured]:
@@ -93,11 +75,6 @@ class _Arrivals:
         self._container, self._stop = container, stop
 
     def demux(self, stream: av.VideoStream) -> Iterator[av.Packet]:
-        is_unparsed = self._container.flags & _NO_PARSE
-        packets = self._packets(stream)
-        return whole_pictures(packets, stream.codec_context.name) if is_unparsed else packets
-
-    def _packets(self, stream: av.VideoStream) -> Iterator[av.Packet]:
         while True:
             try:
                 for packet in self._container.demux(stream):
