@@ -1,5 +1,6 @@
 """The live path, against a real RTSP stream on loopback and against files."""
 
+import csv
 import errno
 import json
 import math
@@ -27,8 +28,8 @@ from mucosa.media.video.yuv import YuvFrame
 from mucosa.media.view.monitor import find_view
 from mucosa.runtime.segmenter import Segmenter
 from mucosa.viewer.live import examination
+from mucosa.viewer.live.live_view import confidence_at
 from mucosa.viewer.live.picture import live_picture
-from mucosa.viewer.live.room import confidence_at
 from mucosa.viewer.live.screen import Screen
 
 
@@ -82,19 +83,23 @@ def test_a_stream_is_shown_cropped_with_outlines_and_a_slow_page_gets_the_newest
 
 def test_a_stall_and_a_loss_are_told_and_the_examination_goes_on_after_them(start, camera):
     with start(camera.url) as client:
-        until(lambda: status(client)["state"] == "live")
+        until(lambda: findings(client))
         name = status(client)["examination"]["id"]
         camera.is_stalled = True
         until(lambda: status(client)["state"] != "live")
         camera.is_stalled, camera.is_plugged = False, False
         until(lambda: status(client)["state"] == "lost")
         until(lambda: client.post("/api/live/snapshots").status_code == 409)
+        time.sleep(outage_s := 1)
         camera.is_plugged = True
         until(lambda: status(client)["state"] == "live")
         assert status(client)["examination"]["id"] == name
     assert camera.connections >= 2
-    times = [frame.time_s for frame in read_frames(client.served.saved[0] / "result/examination.overlay.mp4")]
-    assert times == sorted(set(times))
+    # From the table: the video's writer and reader both force times to rise.
+    with (client.served.saved[0] / "result/regions.csv").open(encoding="utf-8-sig") as file:
+        rows = [(int(row["frame"]), float(row["time_s"])) for row in csv.DictReader(file)]
+    frame_steps, time_steps = np.diff(rows, axis=0).T
+    assert frame_steps.min() >= 1 and time_steps.min() >= 0 and time_steps.max() >= outage_s
 
 
 def test_a_picture_that_stands_still_is_not_live(start, camera, frozen_picture):

@@ -14,7 +14,7 @@ from mucosa.core.errors import MucosaError
 from mucosa.core.output import is_disk_full
 from mucosa.viewer.guard import Guard
 from mucosa.viewer.live.api import live_routes
-from mucosa.viewer.live.room import Room
+from mucosa.viewer.live.live_view import LiveView
 from mucosa.viewer.review import api as review_api
 from mucosa.viewer.review.library import Library
 from mucosa.viewer.review.review import Conflict
@@ -27,7 +27,7 @@ for _suffix, _type in {".js": "text/javascript", ".css": "text/css", ".svg": "im
     mimetypes.add_type(_type, _suffix)
 
 
-def build_app(room: Room, library: Library, token: str | None, upload_limit_bytes: int) -> Guard:
+def build_app(live_view: LiveView, library: Library, token: str | None, upload_limit_bytes: int) -> Guard:
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(
         title="mucosa",
@@ -38,7 +38,7 @@ def build_app(room: Room, library: Library, token: str | None, upload_limit_byte
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
     app.state.library, app.state.uploads, app.state.upload_limit_bytes = library, {}, upload_limit_bytes
-    app.include_router(live_routes(room))
+    app.include_router(live_routes(live_view))
     app.include_router(review_api.routes)
     app.mount("/static", StaticFiles(directory=_STATIC))
     for kind in (MucosaError, OSError, ClientDisconnect):

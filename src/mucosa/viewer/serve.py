@@ -25,7 +25,7 @@ from mucosa.runtime.segmenter import Segmenter, load
 from mucosa.runtime.store import find_model
 from mucosa.viewer.app import build_app
 from mucosa.viewer.guard import token_for
-from mucosa.viewer.live.room import Room
+from mucosa.viewer.live.live_view import LiveView
 from mucosa.viewer.review.library import Library
 
 USUAL_PORT = 8750
@@ -78,15 +78,15 @@ def serve(
         find_model(capsule_model)
     with _stopping_on_signals(stop), _listen(host, port) as listener, locked(folder), ExitStack() as closing:
         library = Library(folder, segmenter, capsule_model)
-        room = Room(live, segmenter, library)
+        live_view = LiveView(live, segmenter, library)
         earlier = {review for review in library.reviews.values() if review.record.state == "done"}
         served = Served(_url(listener, token), folder, live.name if live else None)
         closing.callback(library.close)
-        closing.callback(room.close)
+        closing.callback(live_view.close)
         closing.enter_context(
-            _serving(build_app(room, library, token, round(max_upload_gb * 10**9)), listener)
+            _serving(build_app(live_view, library, token, round(max_upload_gb * 10**9)), listener)
         )
-        room.open()
+        live_view.open()
         ready(served)
         if browser:
             Thread(target=webbrowser.open, args=(served.url,), daemon=True).start()
@@ -95,8 +95,8 @@ def serve(
     served.saved = [
         r.folder for r in library.reviews.values() if r.record.state == "done" and r not in earlier
     ]
-    if room.examination and (error := room.examination.review.record.error):
-        served.skipped.append(InputError(room.examination.review.folder, error))
+    if live_view.examination and (error := live_view.examination.review.record.error):
+        served.skipped.append(InputError(live_view.examination.review.folder, error))
     return served
 
 

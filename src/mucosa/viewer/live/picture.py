@@ -30,18 +30,18 @@ class LivePicture(NamedTuple):
         return np.round((points.astype(float) - (self.box.x, self.box.y) + 0.5) * scale, 1).tolist()
 
 
-def live_picture(frame: Frame, view: FieldOfView, rooms: Iterable[Size | None]) -> LivePicture:
-    """`rooms` are the sizes that the pages have for it. The largest is served."""
+def live_picture(frame: Frame, view: FieldOfView, sizes: Iterable[Size | None]) -> LivePicture:
+    """`sizes` are what the pages have for it. The largest is served."""
     box = view.box
-    scale = min(max(_scale_for(room, box) for room in rooms), LONGEST_SIDE / max(box.width, box.height))
+    scale = min(max(_scale_for(size, box) for size in sizes), LONGEST_SIDE / max(box.width, box.height))
     width, height = (2 * max(1, round(side * scale) // 2) for side in (box.width, box.height))
     picture = cv2.copyTo(_scaled(frame, box, (width, height)), view.mask_of(box, (height, width)))
     return LivePicture(encode_jpeg(picture, _QUALITY), box, (width, height))
 
 
-def _scale_for(room: Size | None, box: Box) -> float:
+def _scale_for(size: Size | None, box: Box) -> float:
     """A browser without a GPU is slow at scaling, but a much larger picture would cost it more."""
-    scale = min(room[0] / box.width, room[1] / box.height) if room else 1
+    scale = min(size[0] / box.width, size[1] / box.height) if size else 1
     return scale if scale <= _LARGEST_SCALE else 1
 
 

@@ -29,7 +29,7 @@ class Message(NamedTuple):
     captured_at: float
 
 
-class Watching(Protocol):
+class Page(Protocol):
     size: Size | None
     """The width and height that a page has for the picture."""
 
@@ -42,7 +42,7 @@ class Screen:
     def __init__(self) -> None:
         self.newest: Tracked | None = None
         self.message: Message | None = None
-        self.watchers: set[Watching] = set()
+        self.pages: set[Page] = set()
         self._shown_at = self._moved_at = self._late_at = -math.inf
         self._interval_s = 0.0
         self._reference: Pixels | None = None
@@ -72,7 +72,7 @@ class Screen:
         """The work that need not wait for the model. There is no picture if no page is watching."""
         if self._has_moved(frame, view):
             self._moved_at = perf_counter()
-        sizes = [watcher.size for watcher in list(self.watchers)]
+        sizes = [page.size for page in list(self.pages)]
         return live_picture(frame, view, sizes) if sizes else None
 
     def show(self, tracked: Tracked, captured_at: float, picture: LivePicture | None) -> None:
@@ -83,8 +83,8 @@ class Screen:
         self.newest, self._shown_at = tracked, now
         if picture:
             self.message = self._message(tracked, captured_at, picture)
-            for watcher in list(self.watchers):
-                watcher.wake()
+            for page in list(self.pages):
+                page.wake()
 
     def _has_moved(self, frame: Frame, view: FieldOfView) -> bool:
         """Only the view counts: a clock in the border goes on ticking beside a frozen picture."""

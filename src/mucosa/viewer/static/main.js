@@ -1,7 +1,7 @@
 // Chooses the view from the address, and hands it the keys.
 
 import { library } from "./library.js";
-import { live } from "./live.js";
+import { live } from "./live/live.js";
 import { $, ApiError, api, element, toast } from "./page.js";
 import { review } from "./review.js";
 

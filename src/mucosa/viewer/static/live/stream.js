@@ -1,7 +1,7 @@
 // The live connection: frames and status in, a request out for each next frame, and reconnection.
 
 import { decodeJpeg } from "./jpeg.js";
-import { api, sleep } from "./page.js";
+import { api, sleep } from "../page.js";
 
 const SILENCE_MS = 5000;
 const RETRY_MS = 500;

@@ -28,7 +28,7 @@ def confidence_at(level: int, usual: float) -> float:
     return usual + (extreme - usual) * abs(level - USUAL_LEVEL) / (TOP_LEVEL - USUAL_LEVEL)
 
 
-class Room:
+class LiveView:
     """All pages share it, so a laptop can drive the second monitor."""
 
     def __init__(self, source: LiveSource | None, segmenter: Segmenter, library: Library) -> None:
@@ -53,7 +53,7 @@ class Room:
         if self.source and not isinstance(self.source, Playback):
             self.begin()
 
-    def welcome(self) -> None:
+    def on_connect(self) -> None:
         """A page has connected."""
         with self._controls:
             try:

@@ -1,6 +1,7 @@
 // The second monitor: the state of the signal, the findings so far, and the controls.
 
-import { $, api, capital, clock, fromTemplate, isPressed, percent, setLink, setText, toast, toggle } from "./page.js";
+import { $, api, capital, clock, fromTemplate, isPressed, percent, setLink, setText, toast, toggle } from "../page.js";
+import { root } from "./root.js";
 import * as screen from "./screen.js";
 import * as sound from "./sound.js";
 import { ageMs, watch } from "./stream.js";
@@ -18,7 +19,6 @@ const STATES = {
   ended: ["End of video", "Press N to play it again."],
   none: ["No live source", "Start with one: mucosa serve camera:0\nRecordings open under Review."],
 };
-const root = $("#live");
 const list = $("#live-findings");
 let status = null;
 let isOffline = false;
@@ -114,7 +114,7 @@ function setSource(picture, url) {
 
 function showFindings(findings) {
   setText($("#live-count"), findings.length);
-  while (list.children.length < findings.length) list.prepend(fromTemplate("#finding"));
+  while (list.children.length < findings.length) list.prepend(fromTemplate("#live-row"));
   findings.forEach((finding, index) => {
     const row = list.children[findings.length - 1 - index];
     const picture = `/api/live/findings/${finding.number}.jpg?v=${status.examination.id}-${finding.picture}`;

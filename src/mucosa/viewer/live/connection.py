@@ -9,7 +9,7 @@ from time import perf_counter
 from fastapi import WebSocket, WebSocketDisconnect
 
 from mucosa.core.frame import Size
-from mucosa.viewer.live.room import Room
+from mucosa.viewer.live.live_view import LiveView
 from mucosa.viewer.live.screen import Message
 
 _GONE = (WebSocketDisconnect, RuntimeError)
@@ -21,12 +21,12 @@ _FORGETTING_S = 2e-5
 """Added to the shortest delay with each frame, so that a lasting change becomes the new normal."""
 
 
-class Watcher:
+class Connection:
     """A page gets a frame only once it has drawn the last, so a slow page skips frames and never lags."""
 
-    def __init__(self, socket: WebSocket, room: Room) -> None:
+    def __init__(self, socket: WebSocket, live: LiveView) -> None:
         self.size: Size | None = None
-        self._socket, self._room = socket, room
+        self._socket, self._live = socket, live
         self._loop = asyncio.get_running_loop()
         self._changed = asyncio.Event()
         self._sent: Message | None = None
@@ -38,14 +38,14 @@ class Watcher:
             self._loop.call_soon_threadsafe(self._changed.set)
 
     async def serve(self) -> None:
-        self._room.screen.watchers.add(self)
+        self._live.screen.pages.add(self)
         tasks = [asyncio.create_task(work()) for work in (self._send_frames, self._send_status)]
         try:
-            await asyncio.to_thread(self._room.welcome)
+            await asyncio.to_thread(self._live.on_connect)
             while (request := await self._socket.receive())["type"] != "websocket.disconnect":
                 self._hear(request.get("text") or "")
         finally:
-            self._room.screen.watchers.discard(self)
+            self._live.screen.pages.discard(self)
             for task in tasks:
                 task.cancel()
 
@@ -57,12 +57,12 @@ class Watcher:
             delay_s = perf_counter() - self._sent.captured_at
             self._shortest_delay_s = min(delay_s, self._shortest_delay_s + _FORGETTING_S)
             if delay_s > self._shortest_delay_s + _SLACK_S:
-                self._room.screen.note_late()
+                self._live.screen.note_late()
         self._is_ready = True
         self._changed.set()
 
     async def _send_frames(self) -> None:
-        screen = self._room.screen
+        screen = self._live.screen
         with suppress(*_GONE):
             while await self._changed.wait():
                 self._changed.clear()
@@ -74,5 +74,5 @@ class Watcher:
     async def _send_status(self) -> None:
         with suppress(*_GONE):
             while True:
-                await self._socket.send_json(self._room.status())
+                await self._socket.send_json(self._live.status())
                 await asyncio.sleep(_STATUS_EVERY_S)

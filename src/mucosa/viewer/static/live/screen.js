@@ -1,6 +1,7 @@
 // Draws live frames and their outlines, and measures how many appear and how late.
 
-import { $ } from "./page.js";
+import { $ } from "../page.js";
+import { root } from "./root.js";
 import { ageMs } from "./stream.js";
 
 const WINDOW_MS = 2000;
@@ -9,22 +10,22 @@ const context = canvas.getContext("2d", { alpha: false });
 let newest = null;
 let isPaintDue = false;
 let painted = [];
-let room = [0, 0];
+let available = [0, 0];
 
 /** The screen pixels that there are for the picture. The server sends it at that size. */
-export const wantedSize = () => room.join("x");
+export const wantedSize = () => available.join("x");
 
 /** Pixel for pixel where the size is right, which spares the browser any scaling. */
 function fit() {
-  const scale = Math.min(room[0] / canvas.width, room[1] / canvas.height);
+  const scale = Math.min(available[0] / canvas.width, available[1] / canvas.height);
   const width = Math.abs(scale - 1) < 0.005 ? canvas.width : canvas.width * scale;
   canvas.style.setProperty("--width", `${width / devicePixelRatio}px`);
 }
 
 new ResizeObserver(([{ contentRect }]) => {
-  room = [contentRect.width, contentRect.height].map((side) => Math.floor(side * devicePixelRatio));
+  available = [contentRect.width, contentRect.height].map((side) => Math.floor(side * devicePixelRatio));
   fit();
-}).observe($("#live .stage"));
+}).observe($(".stage", root));
 
 /** The outlines go on the picture's own canvas: a layer above it would be blended with every frame. */
 export function draw(header, paintPicture, isOutlined) {
