@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -16,7 +17,7 @@ from mucosa.core.view import Box
 from mucosa.media.drawing import overlay
 from mucosa.media.sources import read_frames
 from mucosa.media.video import yuv
-from mucosa.media.video.overlay import video_overlay
+from mucosa.media.video.overlay import OverlayWriter
 from mucosa.media.video.writer import VideoWriter
 
 
@@ -74,7 +75,12 @@ def test_the_overlay_looks_the_same_on_the_planes(frame, model, keep_border, shi
     result = model.segment(frame)
     outlines = [("polyp", result.regions[0].outline + np.float32(shift))]
     before = frame.picture.to_ndarray()
-    drawn = yuv.to_rgb(video_overlay(result, keep_border, outlines))
+    written = []
+    sink = SimpleNamespace(write=lambda picture, time_s: written.append(picture))
+    writer = OverlayWriter(sink, result.labels, keep_border)
+    writer.add(result, outlines, 0)
+    writer.flush()
+    drawn = yuv.to_rgb(*written)
     expected = overlay(result, keep_border, outlines)
     # Colour has half the resolution in video, so the two agree only over a few pixels.
     assert cv2.absdiff(cv2.blur(drawn, (7, 7)), cv2.blur(expected, (7, 7))).max() <= 20

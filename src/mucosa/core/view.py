@@ -1,5 +1,6 @@
 """The part of a picture that the endoscope sees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -35,14 +36,23 @@ class FieldOfView:
     """N x 2 corners (x, y), measured from the picture's top-left edge."""
     crop: Box | None = None
     """What a network is shown, where that is not the outline's own bounds."""
+    parts: tuple["FieldOfView", ...] = ()
+    """The views that this one spans, where a monitor shows several. Empty for a single view."""
 
     @classmethod
     def whole(cls, shape: tuple[int, int]) -> "FieldOfView":
         height, width = shape
         return cls(shape, np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32))
 
+    @classmethod
+    def spanning(cls, parts: Sequence["FieldOfView"]) -> "FieldOfView":
+        if len(parts) == 1:
+            return parts[0]
+        outline = cv2.convexHull(np.concatenate([part.outline for part in parts]))[:, 0]
+        return cls(parts[0].shape, outline, parts=tuple(parts))
+
     def cropped_to(self, x: int, y: int, width: int, height: int) -> "FieldOfView":
-        return FieldOfView(self.shape, self.outline, Box(x, y, width, height))
+        return FieldOfView(self.shape, self.outline, Box(x, y, width, height), self.parts)
 
     @cached_property
     def box(self) -> Box:
@@ -60,6 +70,8 @@ class FieldOfView:
 
     def mask_of(self, box: Box, shape: tuple[int, int]) -> Pixels:
         """The part of `mask` within `box`, drawn at `shape`."""
+        if self.parts:
+            return np.maximum.reduce([part.mask_of(box, shape) for part in self.parts])
         scale = (shape[1] / box.width, shape[0] / box.height)
         centres = (self.outline - (box.x, box.y)) * scale - 0.5
         # OpenCV fills the pixels that an edge runs through, which would reach one past the outline.
@@ -68,7 +80,7 @@ class FieldOfView:
         return cv2.fillConvexPoly(np.zeros(shape, np.uint8), corners, 1, shift=_SUBPIXEL_BITS)
 
     def blank_outside(self, rgb: Pixels) -> Pixels:
-        """A copy that is black outside the view, where names and dates are burned in."""
+        """A copy that is black outside the view. It is for the screen: files take `media.view.gate`."""
         return cv2.copyTo(rgb, self.mask)
 
 

@@ -11,6 +11,7 @@ from mucosa.core.frame import Pixels, size_within
 from mucosa.core.labels import Colour, LabelSet
 from mucosa.core.segmentation import Segmentation
 from mucosa.media.stills import encode_jpeg
+from mucosa.media.view.gate import gate
 
 Outline = tuple[str, NDArray[Any]]
 """A label, and N x 2 points (x, y) around a lesion."""
@@ -31,11 +32,16 @@ def overlay(
         picture = result.frame.rgb.copy()
         for points, colour in coloured(result, outlines):
             draw_outline(picture, points, colour)
-    return picture if keep_border else result.view.blank_outside(picture)
+    return picture if keep_border else gate(result.frame, result.view).blank(picture)
 
 
-def thumbnail(result: Segmentation, outlines: Iterable[Outline] | None = None) -> bytes:
-    """A small JPEG of the view alone. Outlines are drawn after shrinking, so that they stay bold."""
+def thumbnail(
+    result: Segmentation, outlines: Iterable[Outline] | None = None, *, whole_view: bool = False
+) -> bytes:
+    """A small JPEG of `result.view.box`. `whole_view` skips the gate: it is for the screen, never a file.
+
+    Outlines are drawn after shrinking, so that they stay bold.
+    """
     box = result.view.box
     width, height = size_within(box.width, box.height, _THUMBNAIL_SIDE)
     picture, shape = result.frame.resized(box, (width, height), smooth=width < box.width), (height, width)
@@ -43,7 +49,9 @@ def thumbnail(result: Segmentation, outlines: Iterable[Outline] | None = None) -
         picture = draw_mask(picture, result.class_map(shape), result.labels)
     for points, colour in coloured(result, outlines):
         draw_outline(picture, (points - (box.x, box.y)) * width / box.width, colour)
-    return encode_jpeg(cv2.copyTo(picture, result.view.mask_of(box, shape)), quality=75)
+    if whole_view:
+        return encode_jpeg(cv2.copyTo(picture, result.view.mask_of(box, shape)), quality=75)
+    return encode_jpeg(gate(result.frame, result.view).blank(picture, box), quality=75)
 
 
 def draw_mask(rgb: Pixels, mask: Pixels, labels: LabelSet, colour: Colour | None = None) -> Pixels:
@@ -84,7 +92,11 @@ def draw_outline(
 def coloured(result: Segmentation, outlines: Iterable[Outline] | None) -> list[tuple[NDArray[Any], Colour]]:
     if outlines is None:
         outlines = [(region.label, region.outline) for region in result.regions]
-    return [(points, result.labels.colour(result.labels.index(label))) for label, points in outlines]
+    return in_colours(outlines, result.labels)
+
+
+def in_colours(outlines: Iterable[Outline], labels: LabelSet) -> list[tuple[NDArray[Any], Colour]]:
+    return [(points, labels.colour(labels.index(label))) for label, points in outlines]
 
 
 def _tinted(rgb: Pixels, colour: Colour) -> Pixels:

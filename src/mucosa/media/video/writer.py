@@ -19,6 +19,9 @@ _USUAL_STEP = 3600
 _H264 = {"preset": "ultrafast", "g": "60"}
 _MAX_THREADS = 4
 
+Layout = tuple[int, int, int]
+"""Height, width and colour matrix."""
+
 
 class VideoWriter:
     """An H.264 MP4 with the size and colour matrix of its first frame.
@@ -26,8 +29,10 @@ class VideoWriter:
     It appears when the `with` block ends without error, unless no frame was written.
     """
 
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, layout: Layout | None = None) -> None:
+        """Videos of one `layout` can be joined without encoding them again."""
         self.path = Path(path)
+        self.layout = layout
         self.frames = 0
         self._cleanup = ExitStack()
         self._stream: av.VideoStream | None = None
@@ -45,7 +50,8 @@ class VideoWriter:
 
     def write(self, picture: Pixels | av.VideoFrame, time_s: float | None) -> None:
         """Add an RGB or a plain picture, shown from `time_s` until the next. Other sizes are fitted in."""
-        stream = self._stream = self._stream or self._open(*_layout(picture))
+        self.layout = self.layout or _layout(picture)
+        stream = self._stream = self._stream or self._open(*self.layout)
         pts = self._pts + self._step if time_s is None else max(round(time_s / _TICK), self._pts + 1, 0)
         if self.frames:
             self._step = pts - self._pts
@@ -92,7 +98,7 @@ class VideoWriter:
                 raise
 
 
-def _layout(picture: Pixels | av.VideoFrame) -> tuple[int, int, int]:
+def _layout(picture: Pixels | av.VideoFrame) -> Layout:
     if isinstance(picture, av.VideoFrame):
         return picture.height, picture.width, picture.colorspace
     return picture.shape[0], picture.shape[1], BT601

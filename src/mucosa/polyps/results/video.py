@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 
+from mucosa.core.labels import LabelSet
 from mucosa.core.segmentation import Segmentation
 from mucosa.polyps.finding import Finding
 from mucosa.polyps.results.pictures import PictureFiles
@@ -54,7 +55,7 @@ class VideoRecorder(ExitStack):
         for finding in tracked.closed:
             self._write_best_frame(finding)
         if overlay and self._files.options.overlay:
-            self._encode = self._encode or self._start_overlay()
+            self._encode = self._encode or self._start_overlay(tracked.result.labels)
             self._queue.append(self._encode(tracked))
             if len(self._queue) > _QUEUED_FRAMES:
                 self._queue.popleft().result()
@@ -65,17 +66,18 @@ class VideoRecorder(ExitStack):
         while self._queue:
             self._queue.popleft().result()
 
-    def _start_overlay(self) -> Callable[[Tracked], Future[None]]:
-        from mucosa.media.video.overlay import video_overlay
+    def _start_overlay(self, labels: LabelSet) -> Callable[[Tracked], Future[None]]:
+        from mucosa.media.video.overlay import OverlayWriter
         from mucosa.media.video.writer import VideoWriter
 
         self.video.overlay = f"{self.video.stem}.overlay.mp4"
         writer = self.enter_context(VideoWriter(self._files.path(self.video.overlay)))
+        overlay = OverlayWriter(writer, labels, self._files.options.keep_border)
+        self.push(lambda failure, *_: None if failure else overlay.flush())
         thread = self.enter_context(ThreadPoolExecutor(1))
 
         def encode(tracked: Tracked) -> None:
-            picture = video_overlay(tracked.result, self._files.options.keep_border, tracked.outlines)
-            writer.write(picture, tracked.time_s)
+            overlay.add(tracked.result, tracked.outlines, tracked.time_s)
 
         return lambda tracked: thread.submit(encode, tracked)
 
