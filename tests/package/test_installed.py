@@ -27,7 +27,7 @@ import mucosa.cli.app
 assert mucosa.__file__.startswith(site)
 mucosa.cli.app.main()
 """
-TRAINING_ONLY = ("torch", "torchvision", "lightning", "timm", "onnx", "safetensors", "distributed", "scipy")
+TRAINING_ONLY = ("torch", "torchvision", "timm", "onnx", "safetensors", "distributed", "scipy")
 
 
 @pytest.fixture(scope="module")

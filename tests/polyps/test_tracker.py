@@ -3,8 +3,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lesion_clips import tissue
+from lesion_clips import monitor, tissue
+from tiny_models import colour_model
 
+import mucosa
 from mucosa.core.frame import Frame
 from mucosa.core.labels import LabelSet
 from mucosa.core.segmentation import Region, Segmentation
@@ -196,3 +198,18 @@ def test_findings_are_ordered_and_never_change_once_closed(steps):
     assert pictured == set(tracker.findings)
     assert all(finding.to_json() == row for finding, row in closed.items())
     assert all(f.start_s < f.raised_s <= f.best_s <= f.end_s for f in tracker.findings)
+
+
+def test_arrays_need_a_rate_or_times(tmp_path):
+    model, arrays = mucosa.load(colour_model(tmp_path)), [monitor((190, 120, 30))] * 8
+    with pytest.raises(mucosa.MucosaError, match="no time"):
+        Tracker().update(model.segment(arrays[0]))
+    by_stream, by_tracker, by_time = Tracker(), Tracker(fps=10), Tracker()
+    for index, (timed, untimed) in enumerate(
+        zip(model.stream(arrays, fps=10), model.stream(arrays), strict=True)
+    ):
+        by_stream.update(timed)
+        by_tracker.update(untimed)
+        by_time.update(untimed, index / 10)
+    for tracker in (by_stream, by_tracker, by_time):
+        assert [(each.end_frame, each.end_s) for each in tracker.findings] == [(7, 0.7)]

@@ -47,3 +47,18 @@ def test_any_file_is_a_usable_recipe_or_a_named_error(tmp_path_factory, settings
         assert load_recipe(path).budget.epochs > 0
     except InputError as error:
         assert error.source == str(path)
+
+
+def test_a_stored_recipe_outlives_an_upgrade_of_the_one_that_it_extends_but_not_an_edit(tmp_path):
+    def written(text):
+        (tmp_path / "mine.toml").write_text(text)
+        return load_recipe(tmp_path / "mine.toml")
+
+    asked = written('extends = "default"\ninput.size = 64')
+    stored = asked.inheriting(optimiser={"rate": 0.123})
+    in_format_1 = stored.model_copy(update={"extends": None, "chosen": ()})
+    assert stored.stands_for(asked) and in_format_1.stands_for(asked)
+    assert not stored.stands_for(asked.changed(budget={"minutes": 5}))
+    for edit in ['extends = "default"', 'extends = "yan2023"\ninput.size = 64', "input.size = 64"]:
+        assert not stored.stands_for(written(edit))
+    assert not in_format_1.stands_for(written('extends = "default"\ninput.size = 96'))

@@ -17,7 +17,7 @@ from mucosa.training.checkpoint import Position, load_checkpoint
 from mucosa.training.model_maker import ModelMaker
 from mucosa.training.networks.network import build_network
 from mucosa.training.recipe import Budget, load_recipe
-from mucosa.training.run import Check
+from mucosa.training.run import Validation
 
 RECIPE = """
 extends = "default"
@@ -90,7 +90,7 @@ def test_a_run_outlives_a_change_to_the_recipe_and_model_that_it_named(folder, t
 def test_the_best_or_the_last_check_is_kept():
     shared = {"seconds": 1, "train_loss": None, "val_loss": 1, "false_alarm_rate": None}
     position = Position(
-        history=[Check(samples=n, val_dice=d, **shared) for n, d in enumerate([0.5, 0.9, 0.8])]
+        history=[Validation(samples=n, val_dice=d, **shared) for n, d in enumerate([0.5, 0.9, 0.8])]
     )
     assert [position.kept(Budget(keep=keep)).samples for keep in ("best", "last")] == [1, 2]
 
@@ -136,7 +136,7 @@ def test_a_killed_run_goes_on_from_its_checkpoint(folder, tmp_path):
     process.wait()
     with pytest.raises(mucosa.InputError, match="no model yet"):
         mucosa.load(tmp_path)
-    before = [check.model_dump() for check in load_checkpoint(checkpoint)[0].history]
+    before = [validation.model_dump() for validation in load_checkpoint(checkpoint)[0].history]
     training = train(folder, tmp_path, samples=480).card.training
     assert training["history"][: len(before)] == before and training["samples_seen"] == 480
     assert training["history"][-1]["val_dice"] > 0.6

@@ -11,7 +11,7 @@ from torch import Tensor
 from mucosa.core.files import atomic_path
 from mucosa.training.networks.network import read_tensors
 from mucosa.training.recipe import Budget
-from mucosa.training.run import Check
+from mucosa.training.run import Validation
 
 Tensors = dict[str, Tensor]
 
@@ -21,13 +21,13 @@ class Position(BaseModel):
 
     samples: int = 0
     seconds: float = 0.0
-    history: list[Check] = []
+    history: list[Validation] = []
 
-    def kept(self, budget: Budget) -> Check:
-        """The check whose weights become the model."""
+    def kept(self, budget: Budget) -> Validation:
+        """The validation whose weights become the model."""
         if budget.keep == "last":
             return self.history[-1]
-        return max(reversed(self.history), key=lambda check: check.merit)
+        return max(reversed(self.history), key=lambda validation: validation.merit)
 
 
 def write_tensors(path: Path, tensors: Tensors, metadata: dict[str, str] | None = None) -> None:

@@ -21,13 +21,11 @@ def pick_accelerator(device: str) -> str:
     return device
 
 
-def pick_precision(accelerator: str) -> str:
-    """bfloat16 only where the hardware has it; emulated, it is far slower than 32 bits."""
+def has_bfloat16(accelerator: str) -> bool:
+    """In hardware: emulated, it is far slower than 32 bits."""
     if accelerator == "cuda":
-        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        is_native = accelerator == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return "bf16-mixed" if is_native else "32-true"
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return accelerator == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def keep_freed_memory() -> None:

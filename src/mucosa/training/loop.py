@@ -1,17 +1,12 @@
-"""The training loop: a Lightning module that runs to a budget, checks itself, and survives a kill."""
+"""The training loop: it runs to a budget, validates as it goes, and survives a kill."""
 
-import logging
 import math
 import time
-import warnings
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
-from lightning import LightningModule, Trainer
-from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import Tensor
 from torch.utils.data import DataLoader
 
@@ -20,20 +15,20 @@ from mucosa.core.parallel import usable_cores
 from mucosa.core.progress import Progress
 from mucosa.training import checkpoint
 from mucosa.training.examples import Examples
-from mucosa.training.hardware import pick_accelerator, pick_precision
+from mucosa.training.hardware import has_bfloat16, pick_accelerator
 from mucosa.training.losses import Objective
 from mucosa.training.networks.network import Network
 from mucosa.training.optimisation import follow, make_optimiser, rate_factor
 from mucosa.training.prepared import Prepared
 from mucosa.training.recipe import Recipe
-from mucosa.training.run import Check
+from mucosa.training.run import Validation
 from mucosa.training.validation import validate
 
 _SAVE_EVERY_S = 30
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingPlan:
     """What one network is trained on, and how."""
 
     recipe: Recipe
@@ -44,115 +39,96 @@ class Course:
     is_fine_tuning: bool
 
 
-def fit(network: Network, course: Course, device: str, progress: Progress) -> checkpoint.Position:
-    """Train, or go on from the course's checkpoint. The network is left with its best weights."""
-    accelerator = pick_accelerator(device)
-    settings = course.recipe.optimiser
-    batch = min(settings.micro_batch or settings.batch, settings.batch)
-    module = _Training(network.to(memory_format=torch.channels_last).train(), course, progress)
-    # On a CPU, workers would only take cores from the network.
-    workers = 0 if accelerator == "cpu" else min(usable_cores() - 1, 12)
-    if workers:
-        module.examples.share_with_workers()
-    for name in ("lightning.pytorch", "lightning.fabric"):
-        logging.getLogger(name).setLevel(logging.ERROR)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="lightning")
-        trainer = Trainer(
-            accelerator=accelerator,
-            devices=1,
-            plugins=[LightningEnvironment()],  # One process, even inside a SLURM job.
-            precision=pick_precision(accelerator),
-            max_epochs=1,
-            accumulate_grad_batches=round(settings.batch / batch),
-            barebones=True,
-        )
-        if module.share_done < 1:
-            trainer.fit(module, DataLoader(module.examples, batch, num_workers=workers))
-    network.cpu().load_state_dict(module.best)
+def fit(network: Network, plan: TrainingPlan, device: str, progress: Progress) -> checkpoint.Position:
+    """Train, or go on from the plan's checkpoint. The network is left with its best weights."""
+    trainer = _Trainer(network, plan, torch.device(pick_accelerator(device)))
+    trainer.run(progress)
+    network.cpu().load_state_dict(trainer.best)
     network.eval()
-    return module.position
+    return trainer.position
 
 
-class _Training(LightningModule):
-    def __init__(self, network: Network, course: Course, progress: Progress) -> None:
-        super().__init__()
-        self.network = network
-        self.kept = deepcopy(network) if course.recipe.optimiser.averaging else network
-        self.objective = Objective(course.recipe.loss, course.train.labels, course.train.areas.sum(axis=0))
-        self.examples = Examples(course.train, course.recipe, course.seed)
+class _Trainer:
+    def __init__(self, network: Network, plan: TrainingPlan, device: torch.device) -> None:
         self.position = checkpoint.Position()
         self.best: checkpoint.Tensors = {}
-        self._course = course
-        self._report = progress
-        self._moments: checkpoint.Tensors = {}
+        self._plan, self._device, self._settings = plan, device, plan.recipe.optimiser
+        self._network = network.to(device, memory_format=torch.channels_last).train()
+        self._kept = deepcopy(network) if self._settings.averaging else network
+        self._objective = Objective(plan.recipe.loss, plan.train.labels, plan.train.areas.sum(0)).to(device)
+        self._examples = Examples(plan.train, plan.recipe, plan.seed)
+        self._optimiser = make_optimiser(network, self._settings)
         self._losses: list[float] = []
-        if course.checkpoint.exists():
+        if plan.checkpoint.exists():
             self._restore()
+        self._saved_at = time.monotonic()
+        self._began = self._saved_at - self.position.seconds
 
     @property
-    def share_done(self) -> float:
-        budget, position = self._course.recipe.budget, self.position
+    def _share_done(self) -> float:
+        budget, position = self._plan.recipe.budget, self.position
         by_time = position.seconds / (60 * budget.minutes) if budget.minutes else 0
         if budget.minutes and not budget.samples:
             return by_time
-        return max(by_time, position.samples / (budget.samples or budget.epochs * len(self._course.train)))
+        return max(by_time, position.samples / (budget.samples or budget.epochs * len(self._plan.train)))
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        self._optimiser = make_optimiser(self.network, self._course.recipe.optimiser)
-        checkpoint.restore_optimiser(self._optimiser, self._moments)
-        return self._optimiser
+    def run(self, progress: Progress) -> None:
+        # On a CPU, workers would only take cores from the network.
+        workers = 0 if self._device.type == "cpu" else min(usable_cores() - 1, 12)
+        if workers:
+            self._examples.share_with_workers()
+        size = min(self._settings.micro_batch or self._settings.batch, self._settings.batch)
+        batches, history = iter(DataLoader(self._examples, size, num_workers=workers)), self.position.history
+        if self._plan.is_fine_tuning and not history:
+            self._validate()  # The starting weights compete too, so fine-tuning cannot lose on validation.
+            self.position.seconds, self._began = 0, time.monotonic()
+        while (before := self._share_done) < 1:
+            self._step([next(batches) for _ in range(round(self._settings.batch / size))])
+            if is_due := self._is_validation_due(before):
+                self._validate()
+            if is_due or time.monotonic() - self._saved_at > _SAVE_EVERY_S:
+                self._save()
+            dice = history and f"validation Dice {history[-1].val_dice:.3f}"
+            state = dice or f"loss {self._losses[-1]:.3f}"
+            progress(f"Training ({state})", min(self._share_done, 1), 1)
 
-    def on_train_start(self) -> None:
-        self._saved_at = time.monotonic()
-        self._began = self._saved_at - self.position.seconds
-        if self._course.is_fine_tuning and not self.position.history:
-            self._check()  # The starting weights compete too, so fine-tuning cannot lose on validation.
-
-    def training_step(self, batch: list[Tensor], _: int) -> Tensor:
-        pictures, targets, slots = batch
-        losses = self.objective(self.network(pictures), targets)
-        self.examples.record(slots.cpu(), losses.detach().cpu())
-        self._losses.append(losses.mean().item())
-        if not math.isfinite(self._losses[-1]):
-            raise MucosaError("Training diverged: the loss is no longer finite. Lower the recipe's rates.")
-        return losses.mean()
-
-    def on_before_optimizer_step(self, optimiser: torch.optim.Optimizer) -> None:
-        settings = self._course.recipe.optimiser
-        for group in optimiser.param_groups:
-            group["lr"] = group["full_rate"] * rate_factor(settings, self.share_done)
-        if settings.clip:
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), settings.clip)
-
-    def on_train_batch_end(self, _: Any, batch: list[Tensor], index: int) -> None:
-        if self.kept is not self.network:
-            follow(self.kept, self.network, steps=self.position.samples // len(batch[0]))
-        checks = self._course.recipe.budget.checks
-        before = self.share_done
-        self.position.samples += len(batch[0])
+    def _step(self, batches: list[list[Tensor]]) -> None:
+        for pictures, targets, slots in batches:
+            with torch.autocast(self._device.type, torch.bfloat16, has_bfloat16(self._device.type)):
+                logits = self._network(pictures.to(self._device))
+            losses = self._objective(logits, targets.to(self._device))
+            self._examples.record(slots, losses.detach().cpu())
+            self._losses.append(losses.mean().item())
+            if not math.isfinite(self._losses[-1]):
+                raise MucosaError(
+                    "Training diverged: the loss is no longer finite. Lower the recipe's rates."
+                )
+            (losses.mean() / len(batches)).backward()
+        for group in self._optimiser.param_groups:
+            group["lr"] = group["full_rate"] * rate_factor(self._settings, self._share_done)
+        if self._settings.clip:
+            torch.nn.utils.clip_grad_norm_(self._network.parameters(), self._settings.clip)
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+        if self._kept is not self._network:
+            follow(self._kept, self._network, steps=self.position.samples // self._settings.batch)
+        self.position.samples += sum(len(batch[0]) for batch in batches)
         self.position.seconds = time.monotonic() - self._began
-        self.examples.share_done.fill_(self.share_done)
-        since_check = self.position.samples - max((c.samples for c in self.position.history), default=0)
-        # On a short budget, checks would otherwise take more time than the training between them.
-        is_worth_it = since_check >= 2 * len(self._course.val)
-        is_due = self.share_done >= 1 or (
-            is_worth_it and int(self.share_done * checks) > int(before * checks)
-        )
-        if is_due:
-            self._check()
-        self.trainer.should_stop = self.share_done >= 1
-        if is_due or time.monotonic() - self._saved_at > _SAVE_EVERY_S:
-            self._save()
-        history = self.position.history
-        state = f"validation Dice {history[-1].val_dice:.3f}" if history else f"loss {self._losses[-1]:.3f}"
-        self._report(f"Training ({state})", min(self.share_done, 1), 1)
+        self._examples.share_done.fill_(self._share_done)
 
-    def _check(self) -> None:
-        val_loss, dice, false_alarms = validate(self.kept, self.objective, self._course.val, self.device)
+    def _is_validation_due(self, share_before: float) -> bool:
+        times, position = self._plan.recipe.budget.checks, self.position
+        since = position.samples - max((each.samples for each in position.history), default=0)
+        # On a short budget, validation would otherwise take more time than the training in between.
+        is_worth_it = since >= 2 * len(self._plan.val)
+        return self._share_done >= 1 or (
+            is_worth_it and int(self._share_done * times) > int(share_before * times)
+        )
+
+    def _validate(self) -> None:
+        val_loss, dice, false_alarms = validate(self._kept, self._objective, self._plan.val, self._device)
         position = self.position
-        position.seconds = time.monotonic() - self._began
-        check = Check(
+        validation = Validation(
             samples=position.samples,
             seconds=position.seconds,
             train_loss=sum(self._losses) / len(self._losses) if self._losses else None,
@@ -160,26 +136,27 @@ class _Training(LightningModule):
             val_dice=dice,
             false_alarm_rate=false_alarms,
         )
-        position.history.append(check)
-        if position.kept(self._course.recipe.budget) is check:
-            self.best = {name: value.cpu().clone() for name, value in self.kept.state_dict().items()}
+        position.history.append(validation)
+        if position.kept(self._plan.recipe.budget) is validation:
+            self.best = {name: value.cpu().clone() for name, value in self._kept.state_dict().items()}
         self._losses = []
 
     def _save(self) -> None:
         groups = {
-            "network": self.network.state_dict(),
-            "average": {} if self.kept is self.network else self.kept.state_dict(),
+            "network": self._network.state_dict(),
+            "average": {} if self._kept is self._network else self._kept.state_dict(),
             "best": self.best,
             "optimiser": checkpoint.optimiser_tensors(self._optimiser),
-            "examples": {"difficulty": self.examples.difficulty},
+            "examples": {"difficulty": self._examples.difficulty},
         }
-        checkpoint.save_checkpoint(self._course.checkpoint, self.position, groups)
+        checkpoint.save_checkpoint(self._plan.checkpoint, self.position, groups)
         self._saved_at = time.monotonic()
 
     def _restore(self) -> None:
-        self.position, groups = checkpoint.load_checkpoint(self._course.checkpoint)
-        self.network.load_state_dict(groups["network"])
-        self.kept.load_state_dict(groups.get("average", groups["network"]))
-        self.best, self._moments = groups.get("best", {}), groups.get("optimiser", {})
-        self.examples.difficulty.copy_(groups["examples"]["difficulty"])
-        self.examples.start = self.position.samples
+        self.position, groups = checkpoint.load_checkpoint(self._plan.checkpoint)
+        self._network.load_state_dict(groups["network"])
+        self._kept.load_state_dict(groups.get("average", groups["network"]))
+        self.best = groups.get("best", {})
+        checkpoint.restore_optimiser(self._optimiser, groups.get("optimiser", {}))
+        self._examples.difficulty.copy_(groups["examples"]["difficulty"])
+        self._examples.start = self.position.samples

@@ -21,7 +21,7 @@ from mucosa.training.checkpoint import Position, write_tensors
 from mucosa.training.graphs.conversion import export_onnx, store_in_8_bits
 from mucosa.training.graphs.quantise import compute_in_8_bits
 from mucosa.training.hardware import keep_freed_memory
-from mucosa.training.loop import Course, fit
+from mucosa.training.loop import TrainingPlan, fit
 from mucosa.training.networks.network import Network, build_network, load_network
 from mucosa.training.prepared import Prepared
 from mucosa.training.recipe import Recipe
@@ -62,7 +62,7 @@ class ModelMaker:
         shutil.rmtree(staged if (work / _CHECKPOINT).exists() else work, ignore_errors=True)
         staged.mkdir(parents=True)
         val = val[:: -(-len(val) // _MOST_VALIDATION_SAMPLES)]
-        course = Course(
+        plan = TrainingPlan(
             recipe=self._gentler() if self.init else self.recipe,
             train=self._prepare(train, work / "train.bin", progress, self._teacher()),
             val=self._prepare(val, work / "val.bin", progress),
@@ -70,10 +70,10 @@ class ModelMaker:
             checkpoint=work / _CHECKPOINT,
             is_fine_tuning=bool(self.init),
         )
-        position = fit(network, course, self.device, progress)
+        position = fit(network, plan, self.device, progress)
         progress("Exporting", 0, None)
         precision = self._export(
-            network, staged / ONNX_FILE, course, position.kept(self.recipe.budget).val_dice
+            network, staged / ONNX_FILE, plan, position.kept(self.recipe.budget).val_dice
         )
         write_tensors(staged / WEIGHTS_FILE, {name: _halved(v) for name, v in network.state_dict().items()})
         card = self._card(network, train, position)
@@ -84,11 +84,11 @@ class ModelMaker:
             write_json(staged / CARD_FILE, card.model_dump())
         return staged
 
-    def _export(self, network: Network, path: Path, course: Course, dice: float) -> dict[str, float]:
+    def _export(self, network: Network, path: Path, plan: TrainingPlan, dice: float) -> dict[str, float]:
         """Write the ONNX file, and return what the card should say of its precision."""
-        pictures, settings = course.val.some_pictures(3), self.recipe.export
+        pictures, settings = plan.val.some_pictures(3), self.recipe.export
         export_onnx(network, path, pictures)
-        cost = compute_in_8_bits(path, course, dice) if settings.compute_bits == 8 else None
+        cost = compute_in_8_bits(path, plan, dice) if settings.compute_bits == 8 else None
         if settings.weight_bits == 8:
             store_in_8_bits(path, pictures)
         if cost is None:
@@ -152,7 +152,7 @@ class ModelMaker:
                 "parameters": sum(parameter.numel() for parameter in network.parameters()),
                 "seed": self.seed,
                 **{role: parent.name for role, parent in parents.items()},
-                "history": [check.model_dump() for check in position.history],
+                "history": [validation.model_dump() for validation in position.history],
             },
             metrics={
                 "validation": position.kept(self.recipe.budget).model_dump(

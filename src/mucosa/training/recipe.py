@@ -1,7 +1,7 @@
 """A recipe: everything about a training run but its data. Reading one needs no torch."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,6 +14,7 @@ from mucosa.runtime.store import read_card
 
 BUILT_IN = Path(__file__).parent / "recipes"
 _MAX_BYTES = 2**20
+_ALWAYS_CHOSEN = ("budget.minutes", "budget.samples")
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -42,7 +43,7 @@ class Budget(_Section):
     checks: Count = 10
     """How often, evenly spaced, the network is scored on the validation split."""
     keep: Literal["best", "last"] = "best"
-    """Which check's weights become the model. `last` suits a long run, whose checks differ only by chance."""
+    """Which weights become the model. `last` suits a long run, whose validations differ only by chance."""
 
 
 class Optimiser(_Section):
@@ -127,6 +128,10 @@ class Export(_Section):
 class Recipe(_Section):
     name: str = "custom"
     description: str = ""
+    extends: str | None = None
+    """The built-in recipe that supplies the settings not `chosen`, which an upgrade may retune."""
+    chosen: tuple[str, ...] = ()
+    """The settings that the user gave, as `section.setting`."""
     network: NetworkSpec = NetworkSpec()
     input: InputSpec = InputSpec()
     budget: Budget = Budget()
@@ -138,7 +143,21 @@ class Recipe(_Section):
 
     def changed(self, **sections: Mapping[str, object]) -> "Recipe":
         """A copy with some settings of some sections replaced."""
+        return self.inheriting(**sections).model_copy(update={"chosen": _named(sections, self.chosen)})
+
+    def inheriting(self, **sections: Mapping[str, object]) -> "Recipe":
+        """As `changed`, for settings that come from a model or another recipe rather than from the user."""
         return validated(Recipe, _merged(self.model_dump(), sections), f"recipe {self.name}")
+
+    def stands_for(self, asked: "Recipe") -> bool:
+        """Whether this stored recipe is what is asked for again, whatever an upgrade has retuned since."""
+        stored, wanted = self.model_dump(), asked.model_dump()
+        compared = _named({} if asked.extends else wanted, (*self.chosen, *asked.chosen, *_ALWAYS_CHOSEN))
+        return (
+            self.name == asked.name
+            and self.extends in (asked.extends, None)  # Format 1 did not store it.
+            and all(stored[part][key] == wanted[part][key] for part, key in (n.split(".") for n in compared))
+        )
 
 
 def load_recipe(recipe: "PathLike | Recipe") -> Recipe:
@@ -152,11 +171,12 @@ def load_recipe(recipe: "PathLike | Recipe") -> Recipe:
         settings = tomllib.loads(read_bytes(path, _MAX_BYTES).decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise InputError(path, f"not valid TOML ({error})") from error
-    base = settings.pop("extends", None)
+    base = settings.get("extends")
     if base is not None and base not in built_in_names():
         raise InputError(path, f"extends: {base!r} is not one of {', '.join(built_in_names())}")
     inherited = load_recipe(base).model_dump() if base else {}
-    return validated(Recipe, _merged(inherited, {"name": path.stem, **settings}), path)
+    origin = {"extends": path.stem} if path.parent == BUILT_IN else {"chosen": _named(settings)}
+    return validated(Recipe, _merged(inherited, {"name": path.stem, **settings, **origin}), path)
 
 
 def stored_recipe(folder: Path) -> Recipe:
@@ -168,6 +188,11 @@ def stored_recipe(folder: Path) -> Recipe:
 
 def built_in_names() -> list[str]:
     return sorted(path.stem for path in BUILT_IN.glob("*.toml"))
+
+
+def _named(sections: Mapping[str, object], others: Iterable[str] = ()) -> tuple[str, ...]:
+    tables = {part: table for part, table in sections.items() if isinstance(table, Mapping)}
+    return tuple(sorted({*others, *(f"{part}.{key}" for part, table in tables.items() for key in table)}))
 
 
 def _merged(base: dict, changes: dict) -> dict:

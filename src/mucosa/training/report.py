@@ -5,17 +5,17 @@ from pathlib import Path
 from mucosa.core.page import ACCENT, MUTED, figure_uri, new_figure, write_page
 from mucosa.core.tables.table import write_csv
 from mucosa.runtime.card import ModelCard
-from mucosa.training.run import Check
+from mucosa.training.run import Validation
 
 
 def write_training_report(folder: Path, card: ModelCard) -> None:
     history = card.training["history"]
-    write_csv(folder / "history.csv", list(Check.model_fields), history)
-    curves = _curves([Check(**row) for row in history], card.metrics["validation"]["samples"])
+    write_csv(folder / "history.csv", list(Validation.model_fields), history)
+    curves = _curves([Validation(**row) for row in history], card.metrics["validation"]["samples"])
     write_page(folder / "report.html", "training/report.html", card=card, curves=curves)
 
 
-def _curves(history: list[Check], kept_at: int) -> str:
+def _curves(history: list[Validation], kept_at: int) -> str:
     figure = new_figure(9, 3)
     panels = {
         "Loss": {"train_loss": "training (augmented)", "val_loss": "validation"},
@@ -23,9 +23,7 @@ def _curves(history: list[Check], kept_at: int) -> str:
     }
     for axes, (title, series) in zip(figure.subplots(1, 2), panels.items(), strict=True):
         for (name, label), colour in zip(series.items(), (MUTED, ACCENT), strict=True):
-            points = [
-                (check.samples, value) for check in history if (value := getattr(check, name)) is not None
-            ]
+            points = [(each.samples, value) for each in history if (value := getattr(each, name)) is not None]
             if points:
                 axes.plot(*zip(*points, strict=True), "o-", color=colour, markersize=3, label=label)
         axes.axvline(kept_at, color=MUTED, linestyle=":", label="weights kept")

@@ -1,14 +1,12 @@
 """A run folder's record: what was asked for, and how it went. Reading it needs no torch."""
 
-from collections.abc import Collection
-
 from pydantic import BaseModel
 
-from mucosa.runtime.store import RunData
+from mucosa.runtime.store import RunData, bundled_names
 from mucosa.training.recipe import Recipe
 
 
-class Check(BaseModel):
+class Validation(BaseModel):
     """One look at the validation split, at the network's own resolution."""
 
     samples: int
@@ -34,18 +32,11 @@ class RunRecord(RunData):
     """Both are a model's name, a space, and a digest of its graph."""
     seed: int = 0
 
-    def differences(self, other: "RunRecord", by_name: Collection[str]) -> list[str]:
-        """The parts that differ. Of those in `by_name`, only what the user typed is compared."""
-        return [
-            part
-            for part in RunRecord.model_fields
-            if self._compared(part, by_name) != other._compared(part, by_name)
-        ]
-
-    def _compared(self, part: str, by_name: Collection[str]) -> object:
-        value = getattr(self, part)
-        if value is None or part not in by_name:
-            return value
-        if part == "recipe":
-            return value.name, value.budget.minutes, value.budget.samples
-        return value.rpartition(" ")[0]
+    def differences(self, asked: "RunRecord") -> list[str]:
+        """The parts in which `asked` is another run. A bundled model counts by name: upgrades change it."""
+        same = {part: getattr(self, part) == value for part, value in asked if part != "format_version"}
+        same["recipe"] = self.recipe.stands_for(asked.recipe)
+        for role in ("init", "teacher"):
+            stored, wanted = ((getattr(run, role) or "").rpartition(" ")[0] for run in (self, asked))
+            same[role] |= stored == wanted and wanted in bundled_names()
+        return [part for part, is_same in same.items() if not is_same]

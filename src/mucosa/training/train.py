@@ -10,9 +10,9 @@ from mucosa.core.output import locked
 from mucosa.core.progress import Progress, no_progress
 from mucosa.data.dataset import Dataset, data_digest, open_dataset
 from mucosa.runtime.card import ONNX_FILE, ModelCard
-from mucosa.runtime.store import RUN_FILE, RUN_MODEL, bundled_names, find_model, read_card
+from mucosa.runtime.store import RUN_FILE, RUN_MODEL, find_model, read_card
 from mucosa.training.folds import cross_validate, with_validation
-from mucosa.training.recipe import Recipe, built_in_names, load_recipe, stored_recipe
+from mucosa.training.recipe import Recipe, load_recipe, stored_recipe
 from mucosa.training.report import write_training_report
 from mucosa.training.run import RunRecord
 
@@ -63,7 +63,7 @@ def train(
         raise MucosaError(f"The seed must not be negative, not {seed}.")
     start, advisor = (find_model(model) if model else None for model in (init, teacher))
     chosen = _with_budget(_choose_recipe(recipe, data, start), minutes, samples, models=1 + (folds or 0))
-    learning, checking = with_validation(data, data.split("train"), data.split("val"), seed)
+    learning, validating = with_validation(data, data.split("train"), data.split("val"), seed)
     with needs_extra("train"):
         from mucosa.training.model_maker import ModelMaker
     weights = Path(encoder_weights) if encoder_weights else None
@@ -76,13 +76,13 @@ def train(
         teacher=_model_digest(advisor),
     )
     with locked(folder):
-        chosen = _claim(folder, request, _shipped(recipe, init, teacher)).recipe
+        chosen = _claim(folder, request).recipe
         maker = ModelMaker(
             folder.resolve().name, data.labels, chosen, seed, device, start, advisor, weights, cache
         )
         if folds:
             cross_validate(maker, data, folds, folder, progress)
-        maker.make(learning, checking, folder / RUN_MODEL, progress)
+        maker.make(learning, validating, folder / RUN_MODEL, progress)
         card = read_card(folder / RUN_MODEL)
         write_training_report(folder, card)
     return Run(folder, card, folds)
@@ -103,9 +103,9 @@ def _choose_recipe(recipe: PathLike | Recipe | None, data: Dataset, init: Path |
     stored = stored_recipe(init)
     network = stored.network.model_dump(exclude={"frozen_stages"} if recipe else None)
     if recipe is None and stored.network.architecture != chosen.network.architecture:
-        chosen = stored.changed(budget=chosen.budget.model_dump())  # Our rates may not suit its network.
+        chosen = stored.inheriting(budget=chosen.budget.model_dump())  # Our rates may not suit its network.
     kept = stored.model_dump(include={"input": True, "export": {"second_look", "compute_bits"}})
-    return chosen.changed(network=network, **{} if recipe else kept)
+    return chosen.inheriting(network=network, **{} if recipe else kept)
 
 
 def _with_budget(recipe: Recipe, minutes: float | None, samples: int | None, models: int) -> Recipe:
@@ -115,19 +115,13 @@ def _with_budget(recipe: Recipe, minutes: float | None, samples: int | None, mod
     return recipe.changed(budget=each)
 
 
-def _shipped(recipe: PathLike | Recipe | None, init: PathLike | None, teacher: PathLike | None) -> set[str]:
-    """The parts of a request that come with mucosa, and so may change when it is upgraded."""
-    given = {"recipe": recipe or "default", "init": init, "teacher": teacher}
-    return {part for part, name in given.items() if name in (*built_in_names(), *bundled_names())}
-
-
-def _claim(folder: Path, request: RunRecord, shipped: set[str]) -> RunRecord:
+def _claim(folder: Path, request: RunRecord) -> RunRecord:
     """Make sure that the folder is new, or holds this very run, or holds a run that never got going."""
     contents = [path for path in folder.iterdir() if not path.name.startswith(".")]
     if (folder / RUN_FILE).exists():
         earlier = read_stored(RunRecord, folder / RUN_FILE)
         if any(folder.rglob("*.safetensors")):
-            if changed := " and ".join(earlier.differences(request, shipped)):
+            if changed := " and ".join(earlier.differences(request)):
                 raise InputError(folder, f"holds a run with another {changed}; choose a new folder")
             return earlier
     elif contents:

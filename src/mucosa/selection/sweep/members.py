@@ -1,7 +1,7 @@
 """From what a user asks to compare to a sweep's members, each with its recipe."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from pathlib import Path
 
@@ -28,17 +28,12 @@ def members_for(candidates: Iterable[str], shared: Recipe, size: int | None) -> 
     return list(members.values())
 
 
-def keep_stored_recipes(members: list[Member], stored: list[Member], built_in: Collection[str]) -> None:
-    """Members keep their stored recipe if only an upgrade changed it, by a new setting or by tuning."""
-
-    def chosen(member: Member) -> object:
-        recipe = Recipe.model_validate(member.recipe)
-        return (recipe.name, recipe.input.size, recipe.budget) if recipe.name in built_in else recipe
-
-    earlier = {member.folder: member for member in stored}
+def keep_stored_recipes(members: list[Member], stored: list[Member]) -> None:
+    earlier = {member.folder: member.recipe for member in stored}
     for member in members:
-        if member.folder in earlier and chosen(member) == chosen(earlier[member.folder]):
-            member.recipe = earlier[member.folder].recipe
+        recipe = earlier.get(member.folder, member.recipe)
+        if Recipe.model_validate(recipe).stands_for(Recipe.model_validate(member.recipe)):
+            member.recipe = recipe
 
 
 def _recipes(text: str, shared: Recipe) -> Iterator[tuple[str, Recipe]]:

@@ -19,7 +19,7 @@ from mucosa.selection.sweep.members import DEFAULT_CANDIDATES, keep_stored_recip
 from mucosa.selection.sweep.speed import describe_machine, frames_a_second
 from mucosa.selection.sweep.trial import Trial, validation_samples
 from mucosa.training.folds import marks_anything
-from mucosa.training.recipe import Recipe, built_in_names, load_recipe
+from mucosa.training.recipe import Recipe, load_recipe
 
 STAGES = ("all", "train", "speed")
 _SPEED_PICTURES = 5
@@ -77,8 +77,7 @@ def sweep(
             asked = [candidates] if isinstance(candidates, str) else list(candidates)
             members = members_for(asked, shared, size)
             if (folder / SWEEP_FILE).exists():
-                built_in = [name for name in built_in_names() if name in (recipe, *asked)]
-                keep_stored_recipes(members, open_sweep(folder).info.members, built_in)
+                keep_stored_recipes(members, open_sweep(folder).info.members)
             budget = shared.budget.model_dump(exclude={"keep"})
             terms = Terms(dataset=data_digest(data), budget=budget, seed=seed)
             if scheduler is None:

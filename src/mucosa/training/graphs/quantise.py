@@ -13,7 +13,7 @@ from mucosa.core.engine import Engine
 from mucosa.core.frame import Pixels
 from mucosa.training.graphs.equalising import equalise_channels
 from mucosa.training.graphs.rounding import round_convolutions
-from mucosa.training.loop import Course
+from mucosa.training.loop import TrainingPlan
 from mucosa.training.validation import exported_dice
 
 _WEIGHTS = {"weight_type": QuantType.QInt8, "per_channel": True, "reduce_range": True}
@@ -31,21 +31,21 @@ class _Pictures(CalibrationDataReader):
         return next(self._feeds, None)
 
 
-def compute_in_8_bits(path: Path, course: Course, exact_dice: float) -> float | None:
+def compute_in_8_bits(path: Path, plan: TrainingPlan, exact_dice: float) -> float | None:
     """Rewrite the graph and return the validation Dice lost. If too much, leave it and return None."""
-    exact, architecture = path.read_bytes(), course.recipe.network.architecture
+    exact, architecture = path.read_bytes(), plan.recipe.network.architecture
     if architecture not in ("light", "dinov2"):
         return None
     model = onnx.load_from_string(exact)
     logging.disable(logging.WARNING)  # It advises a preparation step that torch's exporter has already done.
     try:
         if architecture == "light":
-            _quantise_convolutions(model, path, course.train.some_pictures(_CALIBRATION_PICTURES))
+            _quantise_convolutions(model, path, plan.train.some_pictures(_CALIBRATION_PICTURES))
         else:
             _quantise_transformer(model, path)
     finally:
         logging.disable(logging.NOTSET)
-    cost = exact_dice - exported_dice(Engine(path, "cpu", None), course.val)
+    cost = exact_dice - exported_dice(Engine(path, "cpu", None), plan.val)
     if cost < _MOST_DICE_LOST:
         return cost
     path.write_bytes(exact)
