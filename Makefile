@@ -3,7 +3,7 @@ OUT ?= out
 # The shell, not make, expands these, so that spaces and quotes in a path stay text.
 export INPUT OUT
 
-.PHONY: demo test peer clean
+.PHONY: demo test pythons peer clean
 
 # Inference alone: no torch.
 .venv/installed: pyproject.toml
@@ -29,6 +29,11 @@ test: .venv-dev/installed
 	.venv-dev/bin/mypy
 	.venv-dev/bin/lint-imports
 	OMP_NUM_THREADS=1 .venv-dev/bin/pytest -n 2 --dist worksteal
+	$(MAKE) pythons
+
+# A plain install, on the newest Python at hand and on the oldest supported.
+pythons: .venv-dev/installed
+	UV=.venv-dev/bin/uv .ci/pythons
 
 # Ultralytics is under the AGPL, so the benchmark's peer has an environment of its own.
 peer:
@@ -36,4 +41,4 @@ peer:
 	.venv-peer/bin/python -m pip install --quiet ultralytics onnx onnxruntime onnxscript openvino
 
 clean:
-	rm -rf .venv .venv-dev .venv-peer
+	rm -rf .venv .venv-dev .venv-peer .venv-python

@@ -3,12 +3,12 @@ from io import BytesIO
 from pathlib import Path
 
 import cv2
-import highdicom
 import numpy as np
 import pydicom
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from imagecodecs import jpegls_encode
 from PIL import Image
 from pydicom import uid
 from recordings import PATIENT, card, cards, damaged, dicom, number_of, quarters, read_to_fault, record
@@ -83,11 +83,24 @@ def test_colours_are_converted_exactly_once(tmp_path, pixels, syntax, colour_spa
     assert quarters(frame.rgb) == pytest.approx(quarters(card()), abs=3)
 
 
-@pytest.mark.parametrize("name", ["SC_rgb_jpeg_gdcm", "SC_rgb_gdcm_KY", "SC_rgb_jls_lossy_line"])
+@pytest.mark.parametrize(
+    "name", ["SC_rgb_jpeg_gdcm", "SC_rgb_gdcm_KY", "SC_rgb_jls_lossy_line", "SC_rgb_jls_lossy_sample"]
+)
 def test_lossless_jpeg_jpeg_2000_and_jpeg_ls(name):
     folder = Path(pydicom.__file__).parent / "data" / "test_files"
     [frame] = read_frames(folder / f"{name}.dcm")
     assert np.abs(frame.rgb - pydicom.dcmread(folder / "SC_rgb_rle.dcm").pixel_array.astype(int)).mean() < 2
+
+
+def test_jpeg_ls_that_stores_one_colour_after_another(tmp_path):
+    scans = [jpegls_encode(np.ascontiguousarray(card()[..., channel])) for channel in range(3)]
+    scans = [scan[scan.index(b"\xff\xda") : -2] for scan in scans]
+    start = bytes.fromhex("ffd8 fff7 0011 08 0030 0040 03 011100 021100 031100")
+    stream = (
+        start + b"".join(scan[:5] + bytes([n]) + scan[6:] for n, scan in enumerate(scans, 1)) + b"\xff\xd9"
+    )
+    [frame] = read_frames(dicom(tmp_path / "a.dcm", [stream], uid.JPEGLSLossless))
+    assert np.array_equal(frame.rgb, card())
 
 
 @pytest.mark.parametrize(("colour_space", "shown"), [("MONOCHROME2", 50), ("MONOCHROME1", 205)])
@@ -202,6 +215,7 @@ def test_real_files_match_pydicom(shared_data):
 
 @pytest.mark.parametrize("is_empty", [False, True])
 def test_highdicom_reads_the_segmentation_back(tmp_path, is_empty):
+    highdicom = pytest.importorskip("highdicom")
     fields = {"SpecificCharacterSet": "ISO_IR 100", "PatientName": "Müller^Jo"}
     source = pydicom.dcmread(dicom(tmp_path / "a.dcm", card(), **fields))
     mask = np.zeros((48, 64), np.uint8)

@@ -183,3 +183,12 @@ def test_real_recordings_are_whole(shared_data, name, count, shape):
     frames, error = read_to_fault(shared_data / name)
     assert error is None
     assert [frame.rgb.shape for frame in frames] == [shape] * count
+
+
+def test_tags_that_are_not_utf_8_do_no_harm(tmp_path):
+    path = record(
+        tmp_path / "a.mp4", cards(3), prepare=lambda stream: stream.metadata.update(handler_name="M?ller")
+    )
+    assert b"M?ller" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"M?ller", "Müller".encode("latin-1")))
+    assert [number_of(frame.rgb) for frame in read_frames(path)] == [0, 1, 2]

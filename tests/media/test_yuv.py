@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-from lesion_clips import monitor, write_clip
+from lesion_clips import monitor
 from recordings import card, cards, quarters, record
 from tiny_models import colour_model
 
@@ -57,7 +57,10 @@ def test_a_frame_can_be_changed_copied_and_pickled_like_any_other(frame):
 
 
 def test_a_video_without_findings_is_never_converted_to_rgb(tmp_path, model, monkeypatch):
-    clip = write_clip(tmp_path / "a.mp4", 6)
+    clip = tmp_path / "a.mp4"
+    with VideoWriter(clip) as writer:  # A smaller view is cheaper to shrink from RGB.
+        for _ in range(6):
+            writer.write(cv2.resize(monitor(), None, fx=2, fy=2), None)
     monkeypatch.setattr(yuv, "to_rgb", lambda *_: pytest.fail("converted"))
     assert mucosa.segment(clip, tmp_path / "out", model=model).frames == 6
 

@@ -24,8 +24,9 @@ def decode_frames(
 ) -> Iterator[Pixels]:
     """The `wanted` frames, which run to the last one that `pixels` holds."""
     syntax = header.file_meta.TransferSyntaxUID
-    if syntax in _LOSSY_JPEG + _LOSSLESS_JPEG:
-        decode = _lossy_jpeg if syntax in _LOSSY_JPEG and header.BitsStored == 8 else _other_jpeg
+    if syntax in (*_LOSSY_JPEG, *_LOSSLESS_JPEG, *uid.JPEGLSTransferSyntaxes):
+        decode = _jpeg_ls if syntax in uid.JPEGLSTransferSyntaxes else _other_jpeg
+        decode = _lossy_jpeg if syntax in _LOSSY_JPEG and header.BitsStored == 8 else decode
         for data in islice(generate_frames(pixels, number_of_frames=wanted.stop), wanted.start, None):
             yield decode(data, header, source)
         return
@@ -72,6 +73,13 @@ def _other_jpeg(data: bytes, header: Dataset, source: str) -> Pixels:
     # FFmpeg takes three full-size lossless components for RGB, whatever they are.
     is_unconverted = picture.format.is_rgb or header.PhotometricInterpretation == "MONOCHROME1"
     return _from_colour_space(rgb, header.PhotometricInterpretation, source) if is_unconverted else rgb
+
+
+def _jpeg_ls(data: bytes, header: Dataset, source: str) -> Pixels:
+    """pydicom's plug-ins for it are under the GPL, or have no wheel for Python 3.14."""
+    from imagecodecs import jpegls_decode
+
+    return _to_rgb(jpegls_decode(data), header.PhotometricInterpretation, header, source)
 
 
 def _to_rgb(values: np.ndarray, colour_space: str, header: Dataset, source: str) -> Pixels:

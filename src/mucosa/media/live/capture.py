@@ -13,7 +13,7 @@ from av.container import InputContainer
 
 from mucosa.core.errors import InputError
 from mucosa.core.frame import Frame
-from mucosa.media.video.reader import decode
+from mucosa.media.video.reader import decode, open_container
 
 _CAUSES: dict[type, str] = {
     av.ExitError: "does not answer",
@@ -38,8 +38,8 @@ def capture_frames(
     name: str, address: str, driver: str | None, options: dict[str, str], stop: Event
 ) -> Iterator[Captured]:
     try:
-        with av.open(
-            address, "r", driver, container_options=options, metadata_errors="replace", timeout=_TIMEOUTS_S
+        with open_container(
+            address, "r", driver, container_options=options, timeout=_TIMEOUTS_S
         ) as container:
             has_clock = not driver and not container.format.flags & _NO_TIMESTAMPS
             yield from _stamped(_Arrivals(container, stop), name, has_clock)

@@ -33,7 +33,7 @@ def main_stream(container: InputContainer, source: str) -> av.VideoStream:
     readable = [stream for stream in streams if stream.codec_context]
     if not readable:
         raise InputError(source, "its video codec is not supported")
-    return max(readable, key=lambda stream: stream.width * stream.height)
+    return max(readable, key=lambda stream: stream.codec_context.width * stream.codec_context.height)
 
 
 class Decoder:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
@@ -26,17 +27,19 @@ _CONTAINER_OPTIONS = {
     "protocol_whitelist": "file",
     "fflags": "-genpts",  # PyAV's default invents timestamps, out of order for an AVI with B-frames.
 }
+# Recorders write tags in any encoding. PyAV 18, the last for Python 3.11, refuses them unless told not to.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+open_container = partial(av.open, **_ANY_TAGS)
 
 
 def open_video(file: Path | BinaryIO, source: str) -> InputContainer:
     """Open a recording. Whatever it holds, nothing else is opened."""
     try:
-        return av.open(
+        return open_container(
             f"file:{file}" if isinstance(file, Path) else file,
             "r",
             container_options=_CONTAINER_OPTIONS,
             options={"max_pixels": str(MAX_PIXELS)},
-            metadata_errors="replace",
         )
     except av.FFmpegError as error:
         if _is_cut_off(file):

@@ -56,7 +56,8 @@ class VideoWriter:
         if self.frames:
             self._step = pts - self._pts
         self._pts = pts
-        picture = _converted(picture, stream.height, stream.width, stream.codec_context.colorspace)
+        codec = stream.codec_context
+        picture = _converted(picture, codec.height, codec.width, codec.colorspace)
         picture.pts, picture.time_base = pts, _TICK
         self._mux(stream.encode(picture))
         self.frames += 1
@@ -76,9 +77,9 @@ class VideoWriter:
         # of each frame, which is a third of the work with `crf`.
         quality = {"qp": "18" if height < 720 else "22"}
         stream = self._container.add_stream("libx264", rate=30, options=_H264 | quality)
-        # 4:2:0 needs even sides.
-        stream.width, stream.height, stream.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
         codec = stream.codec_context
+        # 4:2:0 needs even sides.
+        codec.width, codec.height, codec.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
         stream.time_base = codec.time_base = _TICK
         codec.colorspace, codec.color_primaries, codec.color_trc = colorspace, BT709, BT709
         codec.color_range = ColorRange.MPEG
