@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from mucosa.capsule import analysis
 from mucosa.capsule.bounds import clock, parse_bound
-from mucosa.capsule.frames import RECORD, FrameScores
+from mucosa.capsule.frames import ROW, FrameScores
 from mucosa.capsule.report.page import write_report
 from mucosa.capsule.study import Study
 from mucosa.capsule.visualization import class_shares
@@ -20,7 +20,7 @@ SHARES = st.lists(st.floats(0, 1), min_size=1, max_size=40)
 
 
 def scores(clean, dark=0.0):
-    records = np.zeros(len(clean), RECORD)
+    records = np.zeros(len(clean), ROW)
     records["frame"], records["time_s"], records["dark"] = np.arange(len(clean)), np.nan, dark
     records["clean"], records["non_clean"] = clean, 1 - np.array(clean)
     return FrameScores(records, ["study.mp4"])

@@ -14,7 +14,7 @@ from tiny_models import colour_model
 
 import mucosa
 from mucosa.capsule import journal
-from mucosa.capsule.shares import shares_of
+from mucosa.capsule.visualization import shares_of
 from mucosa.core.frame import Frame
 from mucosa.core.labels import CAPSULE, CAPSULE_TWO_CLASS
 from mucosa.core.segmentation import CleanlinessMap

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import NDArray
 
-RECORD = np.dtype(
+ROW = np.dtype(
     [
         ("frame", "<i4"), ("file", "<i4"), ("time_s", "<f8"),
         ("clean", "<f8"), ("non_clean", "<f8"), ("dark", "<f8"), ("whole_crop", "<f8"),

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mucosa.capsule.frames import RECORD
-from mucosa.capsule.scorer import Record
+from mucosa.capsule.frames import ROW
+from mucosa.capsule.scorer import ScoreRow
 
 _PREFIX = ".mucosa-scored-"
 _BATCH = 200
@@ -18,8 +18,8 @@ class Journal:
 
     def __init__(self, path: Path | None = None) -> None:
         self._path = path
-        self._batches = [_recover(path) if path and path.is_file() else np.empty(0, RECORD)]
-        self._pending: list[Record] = []
+        self._batches = [_recover(path) if path and path.is_file() else np.empty(0, ROW)]
+        self._pending: list[ScoreRow] = []
         self._earlier = set(self._batches[0]["frame"].tolist())
         self.count = len(self._earlier)
 
@@ -30,7 +30,7 @@ class Journal:
     def lacks(self, frame: int) -> bool:
         return frame not in self._earlier
 
-    def add(self, record: Record) -> None:
+    def add(self, record: ScoreRow) -> None:
         self._pending.append(record)
         self.count += 1
         if len(self._pending) == _BATCH:
@@ -42,7 +42,7 @@ class Journal:
         return records[np.argsort(records["frame"])]
 
     def _flush(self) -> None:
-        batch, self._pending = np.array(self._pending, RECORD), []
+        batch, self._pending = np.array(self._pending, ROW), []
         self._batches.append(batch)
         if self._path and len(batch):
             with self._path.open("ab") as file:
@@ -58,7 +58,7 @@ def _recover(path: Path) -> NDArray[Any]:
     """The sound records. A kill, a full disk or a power cut can leave a torn or blank tail, which goes."""
     with path.open("r+b") as file:
         data = file.read()
-        records = np.frombuffer(data, RECORD, len(data) // RECORD.itemsize)
+        records = np.frombuffer(data, ROW, len(data) // ROW.itemsize)
         sound = np.isclose(records["clean"] + records["non_clean"], 1)
         records = records[: len(records) if sound.all() else sound.argmin()]
         file.truncate(records.nbytes)

@@ -9,7 +9,7 @@ from mucosa.capsule.frames import FrameScores
 from mucosa.capsule.journal import Journal, discard_journals
 from mucosa.capsule.plan import Planned
 from mucosa.capsule.recording import Recording
-from mucosa.capsule.scorer import Scorer, load_capsule_model, record_of
+from mucosa.capsule.scorer import Scorer, load_capsule_model, score_row
 from mucosa.capsule.study import Study
 from mucosa.core.files import PathLike, write_json
 from mucosa.core.output import output_folder
@@ -59,7 +59,7 @@ def score_study(
     with output_folder(output, command, STUDY_FILES) as staging:
         study = _measure(scorer, name, Journal.within(output, scorer.fingerprint), progress)
         study = replace(study, output=output, fingerprint=scorer.fingerprint)
-        slots = scorer.recording.slots_at({n: study.frames.numbered(n).time_s for n in study.shown_frames})
+        slots = scorer.recording.frames_at({n: study.frames.numbered(n).time_s for n in study.shown_frames})
         pictures = dict(scorer.map(lambda slot, result: (slot.number, pictures_of(result)), slots))
         write_report(staging / "report.html", study, pictures)
         columns = _COLUMNS if study.frames.has_dark else (*_COLUMNS, "non_clean")
@@ -73,7 +73,7 @@ def _measure(scorer: Scorer, name: str, journal: Journal, progress: Progress) ->
     recording, task = scorer.recording, f"Scoring {name}"
     total = recording.estimated_frames()
     progress(task, journal.count, total)
-    for record in scorer.map(record_of, recording.slots(journal.lacks)):
+    for record in scorer.map(score_row, recording.frames(journal.lacks)):
         journal.add(record)
         progress(task, journal.count, max(total, journal.count))
     if not journal.count:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mucosa.capsule.analysis import stage_of
-from mucosa.capsule.recording import Slot
-from mucosa.capsule.shares import shares_of
+from mucosa.capsule.recording import StudyFrame
+from mucosa.capsule.visualization import shares_of
 from mucosa.core.frame import Pixels
 from mucosa.core.segmentation import Segmentation
 from mucosa.data.duplicates import fingerprint, near_duplicates
@@ -23,10 +23,10 @@ class Candidate:
     fingerprint: Pixels = field(repr=False, compare=False)
 
     @classmethod
-    def of(cls, study: str, slot: Slot, result: Segmentation) -> "Candidate":
+    def of(cls, study: str, frame: StudyFrame, result: Segmentation) -> "Candidate":
         clean = shares_of(result)[0]
         return cls(
-            study, slot.number, slot.time_s, clean, int(stage_of(clean)), fingerprint(result.frame.rgb)
+            study, frame.number, frame.time_s, clean, int(stage_of(clean)), fingerprint(result.frame.rgb)
         )
 
 

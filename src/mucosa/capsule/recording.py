@@ -8,15 +8,14 @@ from pathlib import Path, PurePosixPath
 
 from mucosa.capsule.bounds import Bound, Bounds
 from mucosa.core.errors import InputError, InputErrors, MucosaError
-from mucosa.core.frame import Frame, Pixels, check_rate
-from mucosa.media.kinds import Kind
+from mucosa.core.frame import Frame, check_rate
 from mucosa.media.sources import Source, find_sources
 
 _HALF_A_MILLISECOND = 5e-4
 
 
 @dataclass(frozen=True, slots=True)
-class Slot:
+class StudyFrame:
     """A frame's place in the study. A still is read only when asked for, on any thread."""
 
     number: int
@@ -25,8 +24,8 @@ class Slot:
     time_s: float | None
     content: Source | Frame
 
-    def read(self) -> Pixels:
-        return (self.content if isinstance(self.content, Frame) else next(self.content.frames())).rgb
+    def read(self) -> Frame:
+        return self.content if isinstance(self.content, Frame) else self.content.frame_at(0)
 
 
 class Recording:
@@ -61,27 +60,25 @@ class Recording:
         total = len(self.sources) + sum(video.estimated_frames() - 1 for video in self._videos)
         return max(1, int(min(total, self._last + 1) - self._first))
 
-    def slots(self, wanted: Callable[[int], bool] = lambda number: True) -> Iterator[Slot]:
+    def frames(self, wanted: Callable[[int], bool] = lambda number: True) -> Iterator[StudyFrame]:
         """The wanted frames within the bounds. A video that breaks off joins `skipped`."""
-        for slot in self._all_slots():
-            time_s = slot.time_s or 0.0
-            if slot.number > self._last or time_s > self._end_s + _HALF_A_MILLISECOND:
+        for frame in self._all_frames():
+            time_s = frame.time_s or 0.0
+            if frame.number > self._last or time_s > self._end_s + _HALF_A_MILLISECOND:
                 return
-            has_begun = slot.number >= self._first and time_s >= self._start_s - _HALF_A_MILLISECOND
-            if has_begun and wanted(slot.number):
-                yield slot
+            has_begun = frame.number >= self._first and time_s >= self._start_s - _HALF_A_MILLISECOND
+            if has_begun and wanted(frame.number):
+                yield frame
 
-    def slots_at(self, times: dict[int, float | None]) -> Iterator[Slot]:
+    def frames_at(self, times: dict[int, float | None]) -> Iterator[StudyFrame]:
         """Frames again, given their numbers and times: by seeking if possible, else in one pass."""
         left = set(times)
-        if self._is_one_video and self.sources[0].kind is Kind.VIDEO and not self.frame_rate:
-            from mucosa.media.video.reader import seek_picture
-
+        if self._is_one_video and not self.frame_rate:
             for number, time_s in times.items():
-                if (rgb := seek_picture(self.sources[0].path, time_s or 0.0)) is not None:
+                if found := self.sources[0].seek(number, time_s):
                     left.remove(number)
-                    yield Slot(number, 0, time_s, Frame(rgb))
-        yield from islice(self.slots(left.__contains__), len(left))
+                    yield StudyFrame(number, 0, time_s, found)
+        yield from islice(self.frames(left.__contains__), len(left))
 
     def skip(self, problem: InputError) -> None:
         # A copy, as the error's traceback would keep a picture alive. A second pass adds nothing new.
@@ -95,15 +92,14 @@ class Recording:
             return self.skipped[0]
         return InputError(self.path, "no frame lies within the bounds (frames count from 0)")
 
-    def _all_slots(self) -> Iterator[Slot]:
+    def _all_frames(self) -> Iterator[StudyFrame]:
         number = start = int(self._first) if self._is_one_video else 0
         for file, source in enumerate(self.sources):
             try:
                 for content in source.frames(start) if source.is_video else [source]:
                     own_time = content.time_s if isinstance(content, Frame) else None
-                    yield Slot(
-                        number, file, number / self.frame_rate if self.frame_rate else own_time, content
-                    )
+                    time_s = number / self.frame_rate if self.frame_rate else own_time
+                    yield StudyFrame(number, file, time_s, content)
                     number += 1
             except InputError as error:
                 self.skip(error)

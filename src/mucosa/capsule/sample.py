@@ -18,7 +18,7 @@ from mucosa.capsule.many_studies import failure_of
 from mucosa.capsule.one_study import StudyJob
 from mucosa.capsule.picking import Candidate, pick, shortlist
 from mucosa.capsule.plan import Planned, plan_studies
-from mucosa.capsule.recording import Slot
+from mucosa.capsule.recording import StudyFrame
 from mucosa.capsule.scorer import Scorer
 from mucosa.core.errors import InputError, InputErrors, MucosaError
 from mucosa.core.files import PathLike
@@ -119,8 +119,8 @@ def _scan(
         scorer = job.scorer(study)
         total = scorer.recording.estimated_frames()
         step, order = math.ceil(total / scan), count()
-        slots = scorer.recording.slots(lambda number: next(order) % step == 0)
-        for candidate in scorer.map(partial(Candidate.of, study.name), slots):
+        frames = scorer.recording.frames(lambda number: next(order) % step == 0)
+        for candidate in scorer.map(partial(Candidate.of, study.name), frames):
             found.append(candidate)
             report(min(len(found) * step, total), total)
         if not found:
@@ -140,17 +140,17 @@ def _write_all(
     for study in studies:
         if chosen := by_study[study.name]:
             scorer = job.scorer(study)
-            slots = scorer.recording.slots_at({frame: each.time_s for frame, each in chosen.items()})
-            yield from scorer.map(partial(_write_frame, folder, scorer, chosen), slots)
+            frames = scorer.recording.frames_at({frame: each.time_s for frame, each in chosen.items()})
+            yield from scorer.map(partial(_write_frame, folder, scorer, chosen), frames)
 
 
 def _write_frame(
-    folder: Path, scorer: Scorer, chosen: dict[int, Candidate], slot: Slot, result: Segmentation
+    folder: Path, scorer: Scorer, chosen: dict[int, Candidate], frame: StudyFrame, result: Segmentation
 ) -> dict[str, Any]:
-    candidate = chosen[slot.number]
-    image = folder / f"{candidate.study}_{slot.number:06}.png"
+    candidate = chosen[frame.number]
+    image = folder / f"{candidate.study}_{frame.number:06}.png"
     Image.fromarray(result.view.blank_outside(result.frame.rgb)).save(image, compress_level=3)
     write_labelme(image.with_suffix(".json"), image, result.mask, result.labels)
-    file = scorer.recording.sources[slot.file].name
-    values = (image.name, candidate.study, candidate.stage, round(candidate.clean, 4), slot.number, file)
+    file = scorer.recording.sources[frame.file].name
+    values = (image.name, candidate.study, candidate.stage, round(candidate.clean, 4), frame.number, file)
     return dict(zip(_COLUMNS, values, strict=True))

@@ -9,11 +9,10 @@ from hashlib import sha256
 from typing import TypeVar
 
 from mucosa import __version__
-from mucosa.capsule.recording import Recording, Slot
-from mucosa.capsule.shares import shares_of
+from mucosa.capsule.recording import Recording, StudyFrame
+from mucosa.capsule.visualization import shares_of
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.files import PathLike
-from mucosa.core.frame import Frame
 from mucosa.core.parallel import check_threads, map_ahead
 from mucosa.core.segmentation import Segmentation
 from mucosa.runtime.card import ONNX_FILE
@@ -21,8 +20,8 @@ from mucosa.runtime.segmenter import Segmenter, load
 from mucosa.runtime.session import Session
 
 T = TypeVar("T")
-Record = tuple[int, int, float, float, float, float, float]
-"""One row of `frames.RECORD`."""
+ScoreRow = tuple[int, int, float, float, float, float, float]
+"""One row of `frames.ROW`."""
 
 
 def load_capsule_model(model: PathLike | Segmenter, device: str = "auto") -> Segmenter:
@@ -67,23 +66,25 @@ class Scorer:
             digest.update(ascii((source.name, status.st_size, status.st_mtime_ns, status.st_mode)).encode())
         return digest.hexdigest()[:16]
 
-    def map(self, function: Callable[[Slot, Segmentation], T], slots: Iterable[Slot]) -> Iterator[T]:
+    def map(
+        self, function: Callable[[StudyFrame, Segmentation], T], frames: Iterable[StudyFrame]
+    ) -> Iterator[T]:
         """`function` of each frame's segmentation, in order. An unreadable frame is skipped, and named."""
         session = self.session
 
-        def attempt(slot: Slot) -> T | InputError:
+        def attempt(frame: StudyFrame) -> T | InputError:
             try:
-                rgb = slot.read()
+                picture = frame.read()
             except InputError as error:
                 return error
-            return function(slot, session.segment(Frame(rgb)))
+            return function(frame, session.segment(picture))
 
-        for outcome in map_ahead(attempt, slots, self.threads):
+        for outcome in map_ahead(attempt, frames, self.threads):
             if isinstance(outcome, InputError):
                 self.recording.skip(outcome)
             else:
                 yield outcome
 
 
-def record_of(slot: Slot, result: Segmentation) -> Record:
-    return slot.number, slot.file, math.nan if slot.time_s is None else slot.time_s, *shares_of(result)
+def score_row(frame: StudyFrame, result: Segmentation) -> ScoreRow:
+    return frame.number, frame.file, math.nan if frame.time_s is None else frame.time_s, *shares_of(result)

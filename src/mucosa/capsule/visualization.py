@@ -1,10 +1,24 @@
 """How much of a capsule frame is clean: the definitions that scoring and evaluation share."""
 
+import math
+
 import cv2
 
 from mucosa.core.counting import Floats, histogram, ratio
 from mucosa.core.frame import Pixels
+from mucosa.core.segmentation import Segmentation
 from mucosa.core.view import FieldOfView
+
+_GRID = (128, 128)
+"""Shares are counted at this size, whatever the picture's."""
+
+
+def shares_of(result: Segmentation) -> tuple[float, float, float, float]:
+    """The clean, non-clean and dark shares of the view, and the paper's figure."""
+    shares = class_shares(result.class_map(_GRID), len(result.labels))
+    dark = result.labels.dark_index
+    clean, non_clean = float(shares[0]), float(shares[1:].sum())
+    return clean, non_clean, float(shares[dark]) if dark else math.nan, whole_crop_share(clean, result.view)
 
 
 def class_shares(mask: Pixels, classes: int) -> Floats:

@@ -69,14 +69,18 @@ class Source:
 
     def frame_at(self, index: int, time_s: float | None = None) -> Frame:
         """One frame. Given its time as well, a video with an index is not read from its start."""
-        if self.kind is Kind.VIDEO and time_s is not None:
-            from mucosa.media.video.reader import seek_picture
-
-            if (rgb := seek_picture(self.path, time_s)) is not None:
-                return Frame(rgb, self.name, index, time_s)
-        for frame in self.frames(index):
+        if frame := self.seek(index, time_s) or next(self.frames(index), None):
             return frame
         raise InputError(self.name, f"has no frame {index}")
+
+    def seek(self, index: int, time_s: float | None) -> Frame | None:
+        """The frame at `time_s`, if the file is a video whose index leads to it."""
+        if self.kind is not Kind.VIDEO or time_s is None:
+            return None
+        from mucosa.media.video.reader import seek_picture
+
+        rgb = seek_picture(self.path, time_s)
+        return None if rgb is None else Frame(rgb, self.name, index, time_s)
 
     def _read(self, start: int) -> Iterable[Frame]:
         if self.kind is Kind.IMAGE:

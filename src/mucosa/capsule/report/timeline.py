@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from mucosa.capsule.analysis import lasting_dark
@@ -10,7 +11,7 @@ from mucosa.capsule.bounds import clock
 from mucosa.capsule.study import Study
 
 _COLUMNS = 400
-_TICKS = 6
+_TICKS = 8
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def timeline(study: Study) -> Timeline:
     numbers = frames.records["frame"]
     return Timeline(
         layers=[(name, _steps(shares, edges)) for name, shares in heights.items()],
-        ticks=[_tick(study, int(at)) for at in np.unique(np.linspace(0, count - 1, _TICKS + 1).round())],
+        ticks=_ticks(study),
         stretches=[
             (100 * int(np.searchsorted(numbers, stretch.first)) / count, 100 * stretch.frames / count)
             for stretch in study.poor_stretches
@@ -55,7 +56,15 @@ def _steps(shares: NDArray[np.float64], edges: NDArray[np.int64]) -> str:
     )
 
 
-def _tick(study: Study, position: int) -> tuple[float, str]:
-    frame = study.frames[position]
-    label = clock(frame.time_s) if study.is_timed and frame.time_s is not None else f"{frame.frame:,}"
-    return 100 * (position + 0.5) / len(study.frames), label
+def _ticks(study: Study) -> list[tuple[float, str]]:
+    """At round frame numbers, or at round hours, minutes or seconds."""
+    values = study.frames.records["time_s" if study.is_timed else "frame"]
+    span = values[-1] - values[0]
+    unit = next((unit for unit in (3600, 60) if study.is_timed and span >= 3 * unit), 1)
+    locator = MaxNLocator(_TICKS, steps=[1, 2, 5, 10], integer=True)
+    ticks = unit * np.unique(np.round(locator.tick_values(values[0] / unit, values[-1] / unit)))
+    places = 100 * (np.arange(len(values)) + 0.5) / len(values)
+    return [
+        (float(np.interp(tick, values, places)), clock(tick) if study.is_timed else f"{int(tick):,}")
+        for tick in ticks[(ticks >= values[0]) & (ticks <= values[-1])]
+    ]

@@ -124,7 +124,7 @@ class Pictures:
     def _study_frame(self, number: int, time_s: float | None) -> Marked:
         """`score` keeps no masks, as a study has tens of thousands. One is quickly made again."""
         with self._study_lock:
-            slots = self._scorer.recording.slots_at({number: time_s})
+            slots = self._scorer.recording.frames_at({number: time_s})
             for result in self._scorer.map(lambda slot, result: result, slots):
                 return self._marked(result.frame.rgb, result.mask, result.view)
         raise InputError(self.review.record.name, f"frame {number} can no longer be read")
