@@ -10,7 +10,7 @@ from common import print_table
 
 import mucosa
 from mucosa.core.files import write_json
-from mucosa.evaluation.report.tables import cell
+from mucosa.evaluation.tables import cell
 from mucosa.runtime.card import CARD_FILE
 from mucosa.runtime.store import find_model, read_card
 
@@ -22,9 +22,9 @@ FIGURES = {
 }
 
 
-def measure(dataset: Path, split: str, **entrant) -> dict:
+def measure(dataset: Path, split: str, **predictor) -> dict:
     """Each source's summary, for a `model` or for saved `predictions`."""
-    result = mucosa.evaluate(dataset, split=split, by="source", **entrant)
+    result = mucosa.evaluate(dataset, split=split, by="source", **predictor)
     if result.skipped:
         raise SystemExit("\n".join(map(str, result.skipped)))
     return result.metrics["by"]["source"]

@@ -12,9 +12,9 @@ from mucosa.core.files import write_json
 from mucosa.core.labels import CAPSULE_TWO_CLASS
 from mucosa.core.tables.table import write_csv
 from mucosa.data.dataset import COLUMNS, DatasetInfo, open_dataset
-from mucosa.evaluation.alignment import relabel
 from mucosa.evaluation.confusion import class_scores
-from mucosa.evaluation.scoring import score_model
+from mucosa.evaluation.datasets.alignment import relabel
+from mucosa.evaluation.datasets.scoring import score_model
 from mucosa.media.stills import read_mask, write_mask
 from mucosa.training.recipe import load_recipe
 

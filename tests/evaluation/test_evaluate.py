@@ -13,7 +13,7 @@ import mucosa
 from mucosa.core.files import write_json
 from mucosa.core.labels import POLYP, LabelSet
 from mucosa.data.dataset import data_digest, open_dataset
-from mucosa.evaluation import scoring
+from mucosa.evaluation.lesions.scorer import LesionScorer
 from mucosa.media.stills import write_mask
 from mucosa.training.recipe import load_recipe
 from mucosa.training.run import RunRecord
@@ -123,7 +123,6 @@ def test_black_and_white_cannot_say_which_of_several_lesions(tmp_path):
     ("options", "cause"),
     [
         ((), "one of --model and --predictions"),
-        (("--model", "ulcers"), "'ulcer' is not among"),
         (("--predictions", "ulcers"), "give it as --model"),
         (("--predictions", "nowhere"), "not a folder of masks"),
         (("--predictions", "data/masks", "--split", "val"), "test has 4"),
@@ -169,14 +168,14 @@ def test_a_cross_validated_run_is_scored_on_its_out_of_fold_masks(tmp_path):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_as_many_samples_are_scored_at_once_as_there_are_threads(dataset, tmp_path, monkeypatch, threads):
-    together, seen, score_masks = threading.Barrier(threads, timeout=60), set(), scoring.score_masks
+    together, seen, score = threading.Barrier(threads, timeout=60), set(), LesionScorer.score
 
     def watched(*arguments):
         seen.add(threading.get_ident())
         together.wait()
-        return score_masks(*arguments)
+        return score(*arguments)
 
-    monkeypatch.setattr(scoring, "score_masks", watched)
+    monkeypatch.setattr(LesionScorer, "score", watched)
     mucosa.evaluate(dataset, predictions=write_predictions(tmp_path / "masks", MASKS), threads=threads)
     assert len(seen) == threads
 

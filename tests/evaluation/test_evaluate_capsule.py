@@ -86,5 +86,5 @@ def test_a_wholly_clean_mask_of_indices_is_not_taken_for_black_and_white(tmp_pat
 
 
 def test_a_lesion_model_is_refused(tmp_path):
-    with pytest.raises(mucosa.MucosaError, match="capsule cleanliness and the other about lesions"):
+    with pytest.raises(mucosa.MucosaError, match="capsule cleanliness and one lesions"):
         mucosa.evaluate(capsule_dataset(tmp_path / "data", FRAMES), model=colour_model(tmp_path / "model"))

@@ -5,7 +5,7 @@ from hypothesis.extra.numpy import arrays
 from scored_datasets import squares
 
 from mucosa.core.view import Box
-from mucosa.evaluation.lesions import match_lesions
+from mucosa.evaluation.lesions.matching import match_lesions
 
 
 def counts(truth, predicted, boxes=()):

@@ -11,22 +11,27 @@ from mucosa.core.labels import POLYP, LabelSet
 from mucosa.core.view import Box
 from mucosa.data.dataset import Sample
 from mucosa.evaluation import bootstrap
-from mucosa.evaluation.scoring import score_masks
-from mucosa.evaluation.summary import by_patient, compare, summarize
+from mucosa.evaluation.datasets.scorer import Example, Prediction
+from mucosa.evaluation.datasets.summary import by_patient, compare, summarize
+from mucosa.evaluation.lesions.scorer import LesionScorer
 
 LESION = squares((10, 10, 10))
 HALF = LESION * (np.arange(64) < 15).astype(np.uint8)
 EMPTY = squares()
+SCORER = LesionScorer(POLYP)
 
 
 def scored(pairs, patients=None, labels=POLYP, boxes=()):
     patients = patients or [f"p{n}" for n in range(len(pairs))]
     samples = [Sample(f"s{n}", p, "test", Path(), Path(), p, boxes) for n, p in enumerate(patients)]
-    return [score_masks(sample, *pair, labels) for sample, pair in zip(samples, pairs, strict=True)]
+    return [
+        LesionScorer(labels).score(Example(sample, truth, None), Prediction(predicted, labels))
+        for sample, (truth, predicted) in zip(samples, pairs, strict=True)
+    ]
 
 
 def summary(pairs, patients=None):
-    return summarize(scored(pairs, patients), POLYP)
+    return summarize(SCORER, scored(pairs, patients))
 
 
 def test_means_and_pooled_figures_agree_with_scikit_learn():
@@ -35,7 +40,7 @@ def test_means_and_pooled_figures_agree_with_scikit_learn():
     pairs = [
         tuple(random.integers(top, size=(12, 12), dtype=np.uint8) for top in (n % 3 + 1, 3)) for n in range(6)
     ]
-    result = summarize(scored(pairs, labels=labels), labels)
+    result = summarize(LesionScorer(labels), scored(pairs, labels=labels))
     truth, predicted = (np.concatenate([pair[side].ravel() for pair in pairs]) for side in (0, 1))
     scorers = {"dice": metrics.f1_score, "iou": metrics.jaccard_score, "precision": metrics.precision_score}
     for index, name in ((1, "polyp"), (2, "ulcer")):
@@ -76,10 +81,10 @@ def test_the_mean_over_images_is_not_the_pooled_figure():
 
 
 def test_the_mean_over_patients_weighs_each_alike():
-    records = scored([(LESION, LESION)] * 3 + [(LESION, EMPTY)], list("aaab"))
-    polyp = summarize(records, POLYP)["classes"]["polyp"]
+    scores = scored([(LESION, LESION)] * 3 + [(LESION, EMPTY)], list("aaab"))
+    polyp = summarize(SCORER, scores)["classes"]["polyp"]
     assert (polyp["dice"], polyp["patient_mean_dice"]) == pytest.approx((0.75, 0.5))
-    rows = by_patient(records, POLYP)
+    rows = by_patient(SCORER, scores)
     assert {name: (row["samples"], row["mean_dice"]) for name, row in rows.items()} == {
         "a": (3, 1),
         "b": (1, 0),
@@ -101,7 +106,7 @@ def test_uncounted_pixels_count_for_nothing_and_a_prediction_cannot_claim_them()
 
 def test_boxes_count_for_lesions_but_not_for_pixels():
     boxed = scored([(LESION, HALF)], ["q"], boxes=((1, Box(10, 10, 10, 10)),))
-    result = summarize(boxed + scored([(LESION, EMPTY)]), POLYP)
+    result = summarize(SCORER, boxed + scored([(LESION, EMPTY)]))
     assert (result["lesions"]["lesions"], result["lesions"]["recall"]) == (2, 0.5)
     assert (result["classes"]["polyp"]["images"], result["mean_dice"]) == (1, 0)
     assert np.sum(result["confusion"]) == 64 * 64
@@ -137,8 +142,8 @@ def test_pairing_shows_a_small_steady_gain_that_separate_intervals_hide():
         return scored([(squares((0, 0, 40)), squares((0, 0, side + extra))) for side in range(5, 35, 2)])
 
     ours, theirs = predictions(1), predictions(0)
-    result = compare(ours, theirs, POLYP)
-    assert summarize(ours, POLYP)["intervals"]["mean_dice"][0] < result["metrics"]["mean_dice"]
+    result = compare(SCORER, ours, theirs)
+    assert summarize(SCORER, ours)["intervals"]["mean_dice"][0] < result["metrics"]["mean_dice"]
     low, high = result["intervals"]["mean_dice"]
     assert 0 < low < result["difference"]["mean_dice"] < high
     assert result["p_values"]["mean_dice"] < 0.002
@@ -149,7 +154,7 @@ def test_two_seeds_of_one_model_are_not_called_different():
         sides = np.random.default_rng(seed).integers(20, 40, 30)
         return scored([(squares((0, 0, 40)), squares((0, 0, side))) for side in sides])
 
-    result = compare(run(1), run(2), POLYP)
+    result = compare(SCORER, run(1), run(2))
     low, high = result["intervals"]["mean_dice"]
     assert low < 0 < high and result["difference"]["mean_dice"] != 0
     assert result["p_values"]["mean_dice"] > 0.05
@@ -157,5 +162,5 @@ def test_two_seeds_of_one_model_are_not_called_different():
 
 def test_the_permutation_test_swaps_whole_patients():
     patients = list("aabbcc")
-    result = compare(scored([(LESION, LESION)] * 6, patients), scored([(LESION, HALF)] * 6, patients), POLYP)
+    result = compare(SCORER, scored([(LESION, LESION)] * 6, patients), scored([(LESION, HALF)] * 6, patients))
     assert result["p_values"]["mean_dice"] == pytest.approx(2 / 2**3, abs=0.03)

@@ -8,8 +8,8 @@ import typer
 from mucosa.cli import console
 
 if TYPE_CHECKING:
-    from mucosa.evaluation.report.tables import Table
-    from mucosa.evaluation.result import Evaluation
+    from mucosa.evaluation.datasets.result import Evaluation
+    from mucosa.evaluation.tables import Table
     from mucosa.evaluation.videos.detection import VideoEvaluation
 
 
@@ -80,8 +80,7 @@ def command(
 
 
 def _describe(result: "Evaluation | VideoEvaluation", output: Path | None) -> None:
-    from mucosa.evaluation.report.tables import VIDEO_FIGURES, cell
-    from mucosa.evaluation.result import Evaluation
+    from mucosa.evaluation.datasets.result import Evaluation
 
     metrics = result.metrics
     if isinstance(result, Evaluation):
@@ -90,8 +89,7 @@ def _describe(result: "Evaluation | VideoEvaluation", output: Path | None) -> No
         print(
             f"Found {metrics['found']} of {metrics['polyps']} polyps in {metrics['minutes']:.1f} minutes.\n"
         )
-        rows = [(title, cell(metrics, key)) for key, title in VIDEO_FIGURES.items()]
-        console.print_table(["Figure", "Value (95% interval)"], rows)
+        console.print_table(["Figure", "Value (95% interval)"], result.headline.items())
     print()
     for caveat in metrics["caveats"]:
         print(f"Note: {caveat}")
@@ -99,25 +97,21 @@ def _describe(result: "Evaluation | VideoEvaluation", output: Path | None) -> No
 
 
 def _describe_dataset(result: "Evaluation") -> None:
-    from mucosa.evaluation.report import tables
+    from mucosa.evaluation import tables
 
-    metrics, labels = result.metrics, result.labels
-    headline = tables.headline(metrics, labels)
-    averaged = (
-        "over pooled pixels" if not labels.task.has_lesions else "means over the images that contain a lesion"
-    )
+    metrics, headline = result.metrics, result.headline
     split = metrics["split"] + (", out-of-fold masks" if metrics["out_of_fold"] else "")
     print(f"{metrics['model']} on {metrics['samples']:,} samples of {metrics['dataset']} ({split}).")
-    print(f"Dice and IoU are {averaged}.\n")
+    print(f"{result.scorer.method}\n")
     rows = [(title, tables.cell(metrics, key)) for key, title in headline.items()]
     console.print_table(["Figure", "Value (95% interval)"], rows)
-    if len(labels) > 2:
+    if len(metrics["labels"]) > 2:
         print("\nMeans over the images that contain each class:", end="")
         _print(tables.class_table(metrics))
     for column, parts in metrics["by"].items():
         _print(tables.subgroup_table(column, parts, headline))
     if "against" in metrics:
-        _print(tables.comparison_table(metrics, labels), with_interval="Difference")
+        _print(tables.comparison_table(metrics, headline), with_interval="Difference")
 
 
 def _print(table: "Table", with_interval: str | None = None) -> None:

@@ -13,6 +13,8 @@ Tally = dict[str, Floats]
 """Quantities that add up, each with one row for a sample, a group or a draw."""
 
 DRAWS = 2000
+FEW_GROUPS = 10
+"""With fewer patients or videos than this, an interval is only a rough guide."""
 _WEIGHTS_AT_ONCE = 2**19
 _TAIL = 0.025
 
@@ -43,7 +45,7 @@ def resampled(tally: Tally, groups: Sequence[Hashable], *, draws: int = DRAWS, s
 
 
 def swapped(first: Tally, second: Tally, groups: Sequence[Hashable], *, seed: int = 0) -> tuple[Tally, Tally]:
-    """The totals of two rivals when, in each draw, a coin decides for each group whether they swap places."""
+    """The totals of two models when, in each draw, a coin decides for each group whether they swap places."""
     random = np.random.default_rng(seed)
     gaps = by_group({name: second[name] - first[name] for name in first}, groups)
     moved = _weighted_totals(gaps, lambda *shape: random.integers(2, size=shape).astype(float), DRAWS)

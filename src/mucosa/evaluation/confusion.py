@@ -11,6 +11,15 @@ from numpy.typing import NDArray
 from mucosa.core.counting import Floats, histogram, ratio
 from mucosa.core.frame import Pixels
 
+SCORES = {
+    "dice": "Dice",
+    "iou": "IoU",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "accuracy": "Accuracy",
+}
+
 
 def confusion_matrix(truth: Pixels, predicted: Pixels, classes: int) -> NDArray[np.int64]:
     """Pixel counts, with true classes in rows. A pixel that is 255 in either mask is not counted."""
@@ -27,6 +36,14 @@ def mean_of_defined(values: Floats) -> Floats:
 def class_scores(confusion: NDArray[Any]) -> dict[str, Floats]:
     """`dice`, `iou`, `precision`, `recall`, `f1` and `accuracy` of each class against the rest."""
     return _scores(*_outcomes(confusion))
+
+
+def class_means(scores: dict[str, Floats], first: int = 0) -> dict[str, Floats]:
+    """`miou` and `mean_dice`, over the classes from `first` on."""
+    return {
+        mean: mean_of_defined(scores[name][..., first:])
+        for mean, name in (("miou", "iou"), ("mean_dice", "dice"))
+    }
 
 
 def micro_scores(confusion: NDArray[Any]) -> dict[str, Floats]:

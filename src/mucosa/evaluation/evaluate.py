@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import partial
 from pathlib import Path
 
 from mucosa.core.errors import InputError, MucosaError
@@ -12,11 +11,12 @@ from mucosa.core.parallel import check_threads
 from mucosa.core.progress import Progress, no_progress
 from mucosa.data.dataset import open_dataset
 from mucosa.evaluation.datasets.evaluate import evaluate_dataset
-from mucosa.evaluation.datasets.predictors import Entrants
-from mucosa.evaluation.result import Evaluation
+from mucosa.evaluation.datasets.options import Options
+from mucosa.evaluation.datasets.predictors import open_either, open_masks, open_model
+from mucosa.evaluation.datasets.result import Evaluation
 from mucosa.evaluation.videos.detection import VideoEvaluation
 from mucosa.evaluation.videos.evaluate import evaluate_videos
-from mucosa.runtime.segmenter import Segmenter, load
+from mucosa.runtime.segmenter import Segmenter
 
 _WRITES = ("metrics.json", "report.html", "samples.csv", "patients.csv", "polyps.csv", "false_alarms.csv")
 
@@ -51,28 +51,31 @@ def evaluate(
     if seed < 0:
         raise MucosaError(f"The seed must be 0 or more, not {seed}.")
     check_threads(threads)
-    path, split = Path(dataset), split and split.casefold()
+    path = Path(dataset)
     if not path.exists():
         raise InputError(path, "no such dataset or table")
-    by, labels = _names(by), _names(labels)
+    options = Options(
+        split and split.casefold(), _names(by), _names(labels), min_confidence, seed, device, threads
+    )
     with nullcontext() if output is None else output_folder(output, "evaluate", _WRITES) as folder:
         if path.is_file():
-            if predictions is None or against or split or by or labels or min_confidence is not None:
+            if (
+                predictions is None
+                or against
+                or options != Options(seed=seed, device=device, threads=threads)
+            ):
                 raise MucosaError(
                     f"{path} is a file, so it is read as a table of when each polyp is in view. That takes "
                     "--predictions, the output folder of `mucosa segment`, and no options for datasets."
                 )
             return evaluate_videos(path, Path(predictions), folder, seed)
         data = open_dataset(path)
-        load_model = partial(load, device=device, threads=1, min_confidence=min_confidence)
-        entrants = Entrants(data, split, load_model, labels).open(model, predictions, against)
-        if min_confidence is not None and all(entrant.min_confidence is None for entrant in entrants):
-            raise MucosaError("--min-confidence needs a lesion model; saved masks carry no confidence.")
-        return evaluate_dataset(
-            data, entrants, folder, split=split, by=by, seed=seed, threads=threads, progress=progress
-        )
+        predictors = [] if model is None else [open_model(model, data, options)]
+        predictors += [] if predictions is None else [open_masks(Path(predictions), data, options)]
+        predictors += [] if against is None else [open_either(against, data, options)]
+        return evaluate_dataset(data, predictors, folder, options, progress)
 
 
-def _names(given: str | Sequence[str]) -> list[str]:
+def _names(given: str | Sequence[str]) -> tuple[str, ...]:
     names = given.split(",") if isinstance(given, str) else given
-    return [name.strip() for name in names if name.strip()]
+    return tuple(name.strip() for name in names if name.strip())

@@ -1,4 +1,4 @@
-"""The geometry of a scatter plot, for a template to draw as SVG. Matplotlib would double a ranking's time."""
+"""The geometry of a scatter plot, for a template to draw as SVG."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 _MARGIN = 0.07
-_STEPS = (1, 2, 5)
 
 
 @dataclass(frozen=True)
@@ -32,16 +31,14 @@ class Axis:
 
     def ticks(self) -> list[tuple[float, str]]:
         """The position and text of round values."""
+        from matplotlib.ticker import LogLocator, MaxNLocator
+
         low, high = self._span
         if self.is_log:
-            powers = range(math.floor(low), min(math.ceil(high), 307) + 1, math.ceil((high - low) / 8))
-            values = [
-                step * 10.0**power for power in powers for step in (_STEPS if high - low < 3.5 else [1])
-            ]
+            locator = LogLocator(subs=(1, 2, 5) if high - low < 3.5 else (1,), numticks=9)
+            values = locator.tick_values(min(self.values), max(self.values))
         else:
-            power = 10.0 ** math.floor(math.log10((high - low) / 8))
-            gap = next(step * power for step in (*_STEPS, 10, 20) if (high - low) / (step * power) <= 8)
-            values = [gap * count for count in range(math.ceil(low / gap), math.floor(high / gap) + 1)]
+            values = MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(low, high)
         return [(self.position(value), f"{value:g}") for value in values if self.shows(value)]
 
     def _scaled(self, value: float) -> float:

@@ -16,7 +16,7 @@ from mucosa.core.segmentation import Region, Segmentation
 from mucosa.core.view import FieldOfView
 from mucosa.data.dataset import Sample
 from mucosa.evaluation.confusion import class_scores, confusion_matrix, first_against_rest
-from mucosa.evaluation.lesions import match_lesions
+from mucosa.evaluation.lesions.matching import match_lesions
 from mucosa.media.stills import read_mask
 from mucosa.runtime.card import Decision
 from mucosa.runtime.regions import find_regions, logit

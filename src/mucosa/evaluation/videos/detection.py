@@ -6,11 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mucosa.core.counting import Floats, ratio
+from mucosa.core.counting import ratio
 from mucosa.core.errors import InputError
 from mucosa.evaluation.bootstrap import Tally
-from mucosa.evaluation.estimates import Key, estimate
+from mucosa.evaluation.estimates import Tree, estimate
+from mucosa.evaluation.tables import Cell, cell
 
+_HEADLINE = {
+    "sensitivity": "Sensitivity by polyp",
+    "median_time_to_detection_s": "Median seconds to first detection",
+    "mean_time_to_detection_s": "Mean seconds to first detection",
+    "false_alarms_per_minute": "False alarms a minute",
+    "false_alarms_per_polyp_free_minute": "False alarms a polyp-free minute",
+    "polyp_free_time_marked": "Share of polyp-free time marked",
+}
 _ROUNDING_S = 0.001
 """Times in tables are rounded, so spans this close still touch."""
 
@@ -56,6 +65,10 @@ class VideoEvaluation:
     metrics: dict[str, Any] = field(repr=False)
     """The contents of `metrics.json`."""
     skipped: list[InputError]
+
+    @property
+    def headline(self) -> dict[str, Cell]:
+        return {title: cell(self.metrics, (name,)) for name, title in _HEADLINE.items()}
 
     def to_json(self) -> dict[str, Any]:
         return self.metrics
@@ -120,13 +133,13 @@ def _counts(video: Video) -> dict[str, float]:
     }
 
 
-def _figures(sums: Tally) -> dict[Key, Floats]:
+def _figures(sums: Tally) -> Tree:
     return {
-        **{(name,): sums[name] for name in ("videos", "polyps", "found", "false_alarms")},
-        ("sensitivity",): ratio(sums["found"], sums["polyps"]),
-        ("mean_time_to_detection_s",): ratio(sums["delay_s"], sums["found"]),
-        ("false_alarms_per_minute",): ratio(60 * sums["false_alarms"], sums["duration_s"]),
-        ("false_alarms_per_polyp_free_minute",): ratio(60 * sums["false_alarms"], sums["polyp_free_s"]),
+        **{name: sums[name] for name in ("videos", "polyps", "found", "false_alarms")},
+        "sensitivity": ratio(sums["found"], sums["polyps"]),
+        "mean_time_to_detection_s": ratio(sums["delay_s"], sums["found"]),
+        "false_alarms_per_minute": ratio(60 * sums["false_alarms"], sums["duration_s"]),
+        "false_alarms_per_polyp_free_minute": ratio(60 * sums["false_alarms"], sums["polyp_free_s"]),
         # One finding that never ends finds every polyp and raises no false alarm; this figure shows it up.
-        ("polyp_free_time_marked",): ratio(sums["falsely_marked_s"], sums["polyp_free_s"]),
+        "polyp_free_time_marked": ratio(sums["falsely_marked_s"], sums["polyp_free_s"]),
     }

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from mucosa.core.files import write_json
+from mucosa.core.page import write_page
 from mucosa.core.tables.table import write_csv
-from mucosa.evaluation.caveats import FEW_PATIENTS
+from mucosa.evaluation.bootstrap import FEW_GROUPS
 from mucosa.evaluation.videos.detection import VideoEvaluation, summarize_videos
-from mucosa.evaluation.videos.report import write_video_report
 from mucosa.evaluation.videos.truth import add_polyps, read_findings
 
 _POLYP_COLUMNS = (
@@ -20,7 +20,7 @@ def evaluate_videos(table: Path, findings: Path, folder: Path | None, seed: int)
     if unnamed := add_polyps(table, videos):
         names = ", ".join(video.source for video in unnamed)
         caveats.append(f"Videos with no row in the table count as free of polyps: {names}")
-    if 1 < len(videos) < FEW_PATIENTS:
+    if 1 < len(videos) < FEW_GROUPS:
         caveats.append(f"With only {len(videos)} videos, the intervals are a rough guide.")
     metrics = {
         "format_version": 1,
@@ -36,5 +36,11 @@ def evaluate_videos(table: Path, findings: Path, folder: Path | None, seed: int)
         write_csv(folder / "polyps.csv", _POLYP_COLUMNS, metrics["by_polyp"])
         alarms = ({"source": v.source, **span._asdict()} for v in videos for span in v.false_alarms())
         write_csv(folder / "false_alarms.csv", ("source", "start_s", "end_s"), alarms)
-        write_video_report(folder / "report.html", result)
+        write_page(
+            folder / "report.html",
+            "evaluation/videos/report.html",
+            metrics=metrics,
+            videos=videos,
+            figures=result.headline,
+        )
     return result

@@ -6,18 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mucosa.core.counting import ratio
-from mucosa.core.labels import LabelSet
 from mucosa.evaluation.bootstrap import Tally, resampled
 from mucosa.evaluation.confusion import mean_of_defined
 from mucosa.selection.criteria import QUALITY, Floats
 
 DRAWS = 1000
-
-
-def quality_tally(tally: Tally, labels: LabelSet) -> Tally:
-    """The part of an evaluation's tally that quality needs. Background would flatter an empty mask."""
-    first = labels.task.first_counted
-    return {key: tally[key][..., first:] for key in ("images", *QUALITY)}
 
 
 def quality(sums: Tally) -> dict[str, Floats]:

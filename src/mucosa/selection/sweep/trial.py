@@ -9,11 +9,11 @@ from mucosa.core.files import write_json
 from mucosa.core.progress import Progress
 from mucosa.data.dataset import Dataset, Sample, open_dataset
 from mucosa.evaluation.bootstrap import Tally, by_group, totals
-from mucosa.evaluation.scoring import score_model
-from mucosa.evaluation.tally import tally
+from mucosa.evaluation.datasets.scoring import SCORERS, score_model
 from mucosa.runtime.segmenter import Segmenter, load
+from mucosa.selection.criteria import QUALITY
 from mucosa.selection.sweep.folder import Measurement, Member, SweepFolder
-from mucosa.selection.sweep.quality import quality, quality_tally
+from mucosa.selection.sweep.quality import quality
 from mucosa.training.folds import with_validation
 from mucosa.training.recipe import Recipe
 from mucosa.training.train import train
@@ -73,7 +73,10 @@ def validation_samples(data: Dataset, seed: int) -> Sequence[Sample]:
 
 
 def _score(model: Segmenter, samples: Sequence[Sample], data: Dataset, progress: Progress) -> Tally:
-    return quality_tally(tally(score_model(model, samples, data.labels, progress), data.labels), data.labels)
+    """The part of an evaluation's tally that quality needs. Background would flatter an empty mask."""
+    task = data.labels.task
+    tally = SCORERS[task](data.labels).tally(score_model(model, samples, data.labels, progress))
+    return {key: tally[key][..., task.first_counted :] for key in ("images", *QUALITY)}
 
 
 def _figures(scores: Tally) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """A folder of predicted masks, named by sample id, from any tool."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -13,10 +13,10 @@ from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE, LabelSet
 from mucosa.core.task import Task
-from mucosa.data.dataset import Sample
 from mucosa.data.formats.inks import LARGEST_INDEX, read_inks
 from mucosa.data.formats.item import Ink, check_size
 from mucosa.data.importing.mask_values import is_leftover
+from mucosa.evaluation.datasets.scorer import Example, Prediction
 from mucosa.media.stills import IMAGE_SUFFIXES
 
 
@@ -35,17 +35,27 @@ class SavedMasks:
         if not self._files:
             raise InputError(folder, "holds no masks" if folder.is_dir() else "not a folder of masks")
 
-    def mask(self, sample: Sample, shape: tuple[int, ...], picture: Callable[[], Pixels]) -> Pixels:
-        path = self._file(sample.id)
+    def predict(self, example: Example) -> Prediction:
+        path, shape = self._file(example.sample.id), example.truth.shape
         values, inks = _read(path)
         check_size(path, (values.shape[0], values.shape[1]), (shape[0], shape[1]), "the mask")
         table = np.full(256, IGNORE, np.uint8)
         paints = sum(ink.value != 0 for ink in inks.values())
         table[list(inks)] = [self._class(ink, paints, path) for ink in inks.values()]
-        return cv2.LUT(values, table)
+        return Prediction(cv2.LUT(values, table), self.labels)
+
+    def assumptions(self) -> list[str]:
+        """What a user who named no labels should check."""
+        if len(self.labels) > 2 or not self._white_is_ambiguous or self._holds_indices:
+            return []
+        black, white = self.labels.names
+        return [
+            f"In the masks of {self.folder.resolve().name}, black is read as {black} and white as {white}. "
+            f"For the other way round, add --labels {white},{black}"
+        ]
 
     @cached_property
-    def holds_indices(self) -> bool:
+    def _holds_indices(self) -> bool:
         """Whether any mask has a class index above 0. One with only 0 and 255 could be of either kind."""
         for path in (path for paths in self._files.values() for path in paths):
             with suppress(InputError):
@@ -71,7 +81,7 @@ class SavedMasks:
             return self._classes[ink.value]
         if ink.value is not None and ink.value <= LARGEST_INDEX:
             raise InputError(path, f"holds class {ink.value}, but there are only {count} labels")
-        if ink.value == IGNORE and (paints > 1 or (self._white_is_ambiguous and self.holds_indices)):
+        if ink.value == IGNORE and (paints > 1 or (self._white_is_ambiguous and self._holds_indices)):
             return IGNORE
         if count == 2 and paints == 1:
             return self._classes[1]
@@ -83,7 +93,8 @@ class SavedMasks:
 
     @property
     def _white_is_ambiguous(self) -> bool:
-        return not self.labels.task.has_lesions or len(self.labels) > 2
+        """It can only mean a class where there is just one that counts."""
+        return len(self.labels.counted) > 1
 
 
 def _read(path: Path) -> tuple[Pixels, dict[int, Ink]]:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from mucosa.data.dataset import Dataset, Sample
+from mucosa.evaluation.bootstrap import FEW_GROUPS
+from mucosa.evaluation.datasets.alignment import unknown_names
+from mucosa.evaluation.datasets.predictors import Predictor
 
-FEW_PATIENTS = 10
 
-
-def caveats(dataset: Dataset, samples: Sequence[Sample], *, out_of_fold: bool) -> Iterator[str]:
+def caveats(dataset: Dataset, samples: Sequence[Sample], predictors: Sequence[Predictor]) -> Iterator[str]:
     if unknown := sum(not sample.patient for sample in samples):
         yield (
             f"Patients are unknown for {unknown:,} of {len(samples):,} samples. If one patient gave several, "
@@ -16,15 +17,22 @@ def caveats(dataset: Dataset, samples: Sequence[Sample], *, out_of_fold: bool) -
     groups = len({sample.group for sample in samples})
     if groups == 1:
         yield "All samples are of one patient or scene, so there are no intervals, and another may differ."
-    elif groups < FEW_PATIENTS:
+    elif groups < FEW_GROUPS:
         yield f"With so few independent patients or pictures ({groups}), the intervals are a rough guide."
-    if not out_of_fold:
+    if not all(predictor.out_of_fold for predictor in predictors):
         yield from _leaks(dataset, samples)
     if boxed := sum(bool(sample.boxes) for sample in samples):
         yield (
             f"Boxes are the only truth for {boxed:,} of {len(samples):,} samples: "
             "these count for lesion figures, and not for pixel figures."
         )
+    for predictor in predictors:
+        if names := unknown_names(predictor.labels, dataset.labels):
+            yield (
+                f"The dataset has no class {' or '.join(names)}, which {predictor.name} predicts. So every "
+                f"class but {dataset.labels.names[0]} counts as one, in the truth and in the predictions."
+            )
+        yield from predictor.caveats
 
 
 def _leaks(dataset: Dataset, samples: Sequence[Sample]) -> Iterator[str]:

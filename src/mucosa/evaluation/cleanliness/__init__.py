@@ -1,0 +1,1 @@
+"""Scoring and reporting a model of capsule cleanliness."""

@@ -1,0 +1,1 @@
+"""Scoring and reporting a model that outlines lesions."""

@@ -1,1 +1,0 @@
-"""An evaluation's report."""
