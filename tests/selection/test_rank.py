@@ -9,7 +9,7 @@ from openpyxl import Workbook
 import mucosa
 from mucosa.core.files import write_json
 from mucosa.selection.criteria import QUALITY
-from mucosa.selection.sweep.folder import Measurement, Member, SweepFolder, SweepInfo, Terms
+from mucosa.selection.sweep.folder import Candidate, Measurement, SharedSettings, SweepFolder, SweepInfo
 
 TABLE = """name,iou,params,fps
 accurate,0.9,30,12
@@ -34,17 +34,17 @@ def finals(ranking):
 
 def make_sweep(folder, candidates):
     """A sweep's records, from each candidate's rate, scores for each patient, and test score."""
-    terms = Terms(dataset="", budget={}, seed=0)
+    terms = SharedSettings(dataset="", budget={}, seed=0)
     sweep = SweepFolder(folder, SweepInfo(labels=["background", "polyp"], terms=terms))
     for name, (fps, scores, test) in candidates.items():
-        member = Member(name=name, folder=name, recipe={}, fps=fps)
-        sweep.info.members.append(member)
+        candidate = Candidate(name=name, folder=name, recipe={}, fps=fps)
+        sweep.info.members.append(candidate)
         rows = {key: [[score] for score in scores] for key in QUALITY} | {"images": [[1]] * len(scores)}
         measurement = Measurement(
             parameters=1, macs=1, train_samples=1, train_minutes=1, val_by_patient=rows,
             val=dict.fromkeys(QUALITY, sum(scores) / len(scores)), test=dict.fromkeys(QUALITY, test),
         )  # fmt: skip
-        write_json(sweep.measurement_path(member), measurement.model_dump())
+        write_json(sweep.measurement_path(candidate), measurement.model_dump())
     sweep.save()
     return sweep
 
@@ -149,9 +149,9 @@ def test_outputs_keep_names_as_text_and_can_be_ranked_again(cli, table, tmp_path
     assert finals(mucosa.rank(tmp_path / "out/ranking.csv")) == pytest.approx(finals(mucosa.rank(path)))
 
 
-def test_ranking_a_table_loads_nothing_heavy(table, tmp_path):
+def test_ranking_a_table_loads_nothing_heavy(table):
     code = "import sys, mucosa; mucosa.rank(*sys.argv[1:]); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code, table(), tmp_path / "out"], text=True)
+    loaded = subprocess.check_output([sys.executable, "-c", code, table()], text=True)
     assert not {"torch", "matplotlib", "cv2", "openpyxl"} & set(loaded.split())
 
 

@@ -7,7 +7,7 @@ import mucosa
 from mucosa.core.files import write_json
 from mucosa.core.labels import CAPSULE, CAPSULE_TWO_CLASS, POLYP
 from mucosa.runtime.card import CARD_FILE, ONNX_FILE, ModelCard
-from mucosa.selection.sweep.members import DEFAULT_CANDIDATES, members_for
+from mucosa.selection.sweep.candidates import DEFAULT_CANDIDATES, candidates_for
 from mucosa.training.recipe import Recipe, load_recipe
 
 torch = pytest.importorskip("torch")
@@ -18,21 +18,23 @@ JU = {"ju2022-deeplabv3": CAPSULE, "ju2022-fcn": CAPSULE_TWO_CLASS, "ju2022-unet
 SIZES = {"pan": 128, "ju-unet": 44}
 
 
-def recipe_of(candidate):
-    (member,) = members_for([candidate], YAN, None)
-    return Recipe.model_validate(member.recipe)
+def recipe_of(name):
+    (candidate,) = candidates_for([name], YAN, None)
+    return Recipe.model_validate(candidate.recipe)
 
 
 @pytest.mark.parametrize(
-    "member", members_for([*DEFAULT_CANDIDATES, *JU], YAN, None), ids=lambda member: member.folder
+    "candidate", candidates_for([*DEFAULT_CANDIDATES, *JU], YAN, None), ids=lambda candidate: candidate.folder
 )
-def test_a_candidate_builds_steps_exports_and_runs(member, tmp_path):
+def test_a_candidate_builds_steps_exports_and_runs(candidate, tmp_path):
     from mucosa.training.graphs.conversion import export_onnx
     from mucosa.training.losses import Objective
     from mucosa.training.networks.network import build_network
 
-    labels, size = JU.get(member.name, POLYP), SIZES.get(member.recipe["network"]["architecture"], 64)
-    recipe = Recipe.model_validate(member.recipe).changed(network={"pretrained": False}, input={"size": size})
+    labels, size = JU.get(candidate.name, POLYP), SIZES.get(candidate.recipe["network"]["architecture"], 64)
+    recipe = Recipe.model_validate(candidate.recipe).changed(
+        network={"pretrained": False}, input={"size": size}
+    )
     torch.manual_seed(0)
     network = build_network(recipe.network, len(labels), size).train()
     pictures = torch.randint(256, (2, size, size, 3), dtype=torch.uint8)
@@ -46,7 +48,7 @@ def test_a_candidate_builds_steps_exports_and_runs(member, tmp_path):
     network.zero_grad()
 
     export_onnx(network, tmp_path / ONNX_FILE, [pictures[0].numpy()])  # Raises unless it agrees with torch.
-    card = ModelCard(name=member.name, labels=list(labels.names), input=recipe.input)
+    card = ModelCard(name=candidate.name, labels=list(labels.names), input=recipe.input)
     write_json(tmp_path / CARD_FILE, card.model_dump())
     result = mucosa.load(tmp_path).segment(np.full((90, 120, 3), 150, np.uint8))
     (tmp_path / ONNX_FILE).unlink()  # Together they would fill gigabytes.
@@ -78,7 +80,7 @@ def test_an_impossible_network_says_why(candidate, size, cause):
 
 def test_the_default_sweep_is_the_papers_table_and_our_network(shared_data):
     lines = (shared_data / "ranking/yan2023-table6.csv").read_text().splitlines()[1:]
-    names = [member.name for member in members_for(DEFAULT_CANDIDATES, YAN, None)]
+    names = [candidate.name for candidate in candidates_for(DEFAULT_CANDIDATES, YAN, None)]
     assert names == [*(line.split(",")[0] for line in lines), "Light / mobilenetv4_conv_small"]
 
 

@@ -21,9 +21,9 @@ def sweep(tmp_path, monkeypatch):
     )
     sizes = dict.fromkeys(("parameters", "macs", "train_samples", "train_minutes"), 1)
 
-    def pretend(trial, member):
+    def pretend(trial, candidate):
         measurement = Measurement(**sizes, val={}, test={}, val_by_patient={})
-        write_json(trial.sweep.measurement_path(member), measurement.model_dump())
+        write_json(trial.sweep.measurement_path(candidate), measurement.model_dump())
         (folder / "weights.safetensors").touch()
 
     monkeypatch.setattr(job, "_require_training", lambda device: None)

@@ -64,17 +64,9 @@ def _describe(ranking: "Ranking", output: Path | None) -> None:
     from mucosa.selection.stability import VARIED
 
     beside = [key for key in ranking.weights if key in ranking.winner.test][:1]
+    columns = ["candidate", "rank", "final", "critic", "expert", "pareto"]
     console.print_table(
-        [
-            "candidate",
-            "rank",
-            "final",
-            "critic",
-            "expert",
-            "pareto",
-            *beside,
-            *(f"test {key}" for key in beside),
-        ],
+        [*columns, *beside, *(f"test {key}" for key in beside)],
         (
             [
                 entry.name,

@@ -23,7 +23,7 @@ _BOOKKEEPING = {
 
 
 @dataclass(frozen=True)
-class Candidates:
+class CandidateTable:
     names: list[str]
     criteria: list[str]
     signs: Floats
@@ -37,7 +37,7 @@ class Candidates:
 
 def read_candidates(
     path: Path, higher: Collection[str] = (), lower: Collection[str] = (), ignore: Collection[str] = ()
-) -> Candidates:
+) -> CandidateTable:
     table = read_table(path)
     name_column = _name_column(table)
     summaries = [row.line for row in table.rows if _is_not_a_candidate(row, name_column)]
@@ -60,7 +60,7 @@ def read_candidates(
         raise InputError(
             path, f"has {len(criteria)} criteria, but needs 1 to {MAX_CRITERIA} (columns: {found})"
         )
-    return Candidates(
+    return CandidateTable(
         _names(table, name_column),
         criteria,
         np.array([signs[key] for key in criteria], float),

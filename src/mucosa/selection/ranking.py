@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.selection import stability
-from mucosa.selection.candidates import Candidates
+from mucosa.selection.candidates import CandidateTable
 from mucosa.selection.criteria import PAPER, Floats, expert_weights
 from mucosa.selection.requirements import Requirement
 from mucosa.selection.scores import TIE, Method, Scores, pareto_front
@@ -89,7 +89,9 @@ class Ranking:
         }
 
 
-def rank_candidates(candidates: Candidates, preferences: Preferences, draws: Floats | None = None) -> Ranking:
+def rank_candidates(
+    candidates: CandidateTable, preferences: Preferences, draws: Floats | None = None
+) -> Ranking:
     """`draws` holds the candidates' values again for each resample of the patients, where that is known."""
     criteria = candidates.criteria
     method = _method(candidates, preferences)
@@ -136,7 +138,7 @@ def rank_candidates(candidates: Candidates, preferences: Preferences, draws: Flo
     )
 
 
-def _method(candidates: Candidates, preferences: Preferences) -> Method:
+def _method(candidates: CandidateTable, preferences: Preferences) -> Method:
     target = preferences.target_fps or np.inf
     enough = np.array([target if key == "fps" else np.inf for key in candidates.criteria])
     weights = expert_weights(candidates.criteria, preferences.weights)
@@ -150,7 +152,7 @@ def _eligible(values: Floats, criteria: list[str], requirements: Sequence[Requir
     return eligible
 
 
-def _excluded(candidates: Candidates, requirements: Sequence[Requirement]) -> dict[str, str]:
+def _excluded(candidates: CandidateTable, requirements: Sequence[Requirement]) -> dict[str, str]:
     excluded: dict[str, str] = {}
     ranges = []
     for requirement in requirements:
@@ -167,7 +169,7 @@ def _excluded(candidates: Candidates, requirements: Sequence[Requirement]) -> di
 
 
 def _notes(
-    candidates: Candidates, preferences: Preferences, scores: Scores, entries: list[Entry]
+    candidates: CandidateTable, preferences: Preferences, scores: Scores, entries: list[Entry]
 ) -> list[str]:
     if len(entries) == 1:
         return ["Only one candidate is ranked, so its scores are 1 and say nothing of how good it is."]

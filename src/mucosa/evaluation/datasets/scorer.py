@@ -108,8 +108,9 @@ class Scorer(ABC, Generic[S]):
 
     def row(self, score: S) -> dict[str, Any]:
         """For `samples.csv`. A class's scores are empty where the image lacks it, so that means agree."""
-        scores, row = class_scores(score.confusion), {}
+        scores = class_scores(score.confusion)
         true, predicted = score.confusion.sum(axis=1).tolist(), score.confusion.sum(axis=0).tolist()
+        row: dict[str, Any] = {}
         for index in self.labels.counted:
             cells = {name: float(scores[name][index]) if true[index] else None for name in SCORES}
             for name, pixels in (("true_pixels", true), ("predicted_pixels", predicted)):

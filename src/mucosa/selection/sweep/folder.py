@@ -14,7 +14,8 @@ from mucosa.core.errors import InputError
 from mucosa.core.files import read_stored, write_json
 from mucosa.core.labels import StoredLabels
 from mucosa.core.tables.table import write_csv
-from mucosa.selection.candidates import Candidates
+from mucosa.core.task import Task
+from mucosa.selection.candidates import CandidateTable
 from mucosa.selection.criteria import PAPER, QUALITY, Floats
 
 SWEEP_FILE = "sweep.json"
@@ -22,11 +23,10 @@ TABLE_FILE = "candidates.csv"
 RUNS = "runs"
 MEASUREMENTS = "measurements"
 COLUMNS = ("name", *PAPER, *(f"test_{key}" for key in QUALITY), "train_samples", "train_minutes", "run")
+_COMMANDS = {Task.LESIONS: "segment", Task.CLEANLINESS: "score"}
 
 
-class Member(BaseModel):
-    """One candidate of a sweep."""
-
+class Candidate(BaseModel):
     name: str
     folder: str = Field(pattern=r"^[a-z0-9][a-z0-9._-]*$")
     recipe: dict[str, Any]
@@ -34,7 +34,7 @@ class Member(BaseModel):
     fps: float | None = None
 
 
-class Terms(BaseModel):
+class SharedSettings(BaseModel):
     """What is the same for every candidate, and so cannot change when a sweep resumes."""
 
     dataset: str
@@ -44,8 +44,8 @@ class Terms(BaseModel):
 
 
 class SweepInfo(StoredLabels):
-    terms: Terms
-    members: list[Member] = []
+    terms: SharedSettings
+    members: list[Candidate] = []
     speed_measured_on: str | None = None
 
 
@@ -69,21 +69,21 @@ class SweepFolder:
     path: Path
     info: SweepInfo
 
-    def run_of(self, member: Member) -> Path:
-        return self.path / RUNS / member.folder
+    def run_of(self, candidate: Candidate) -> Path:
+        return self.path / RUNS / candidate.folder
 
-    def measurement_path(self, member: Member) -> Path:
-        return self.path / MEASUREMENTS / f"{member.folder}.json"
+    def measurement_path(self, candidate: Candidate) -> Path:
+        return self.path / MEASUREMENTS / f"{candidate.folder}.json"
 
-    def trained(self) -> list[Member]:
-        return [member for member in self.info.members if self.measurement_path(member).is_file()]
+    def trained(self) -> list[Candidate]:
+        return [candidate for candidate in self.info.members if self.measurement_path(candidate).is_file()]
 
-    def measured(self) -> list[Member]:
+    def measured(self) -> list[Candidate]:
         """The trained candidates, less any whose model failed when it was timed."""
-        return [member for member in self.trained() if member.failure is None]
+        return [candidate for candidate in self.trained() if candidate.failure is None]
 
     def rows(self) -> list[dict[str, Any]]:
-        return [self._row(member) for member in self.measured()]
+        return [self._row(candidate) for candidate in self.measured()]
 
     def save(self) -> None:
         write_json(self.path / SWEEP_FILE, self.info.model_dump())
@@ -93,27 +93,26 @@ class SweepFolder:
         """The candidates that have no result, and why."""
         measured = self.measured()
         return [
-            InputError(member.name, member.failure or "not trained yet; run `mucosa sweep` again")
-            for member in self.info.members
-            if member not in measured
+            InputError(candidate.name, candidate.failure or "not trained yet; run `mucosa sweep` again")
+            for candidate in self.info.members
+            if candidate not in measured
         ]
 
     def finished_table(self) -> Path:
         if not (measured := self.measured()):
             raise InputError(self.path, "no candidate has finished; run `mucosa sweep` again")
-        if any(member.fps is None for member in measured):
+        if any(candidate.fps is None for candidate in measured):
             raise InputError(
                 self.path, "speeds are not measured yet; run `mucosa sweep` again with --stage speed"
             )
         return self.path / TABLE_FILE
 
-    def resampled(self, candidates: Candidates) -> Floats | None:
+    def resampled(self, candidates: CandidateTable) -> Floats | None:
         """The candidates' values for many draws of the validation patients, the same draws for each."""
-        from mucosa.selection.sweep.quality import (
-            resampled_quality,  # OpenCV, which a plain table does not need.
-        )
+        # This loads OpenCV, which a plain table does not need.
+        from mucosa.selection.sweep.quality import resampled_quality
 
-        by_patient = [self._measurement(self._member(name)).val_by_patient for name in candidates.names]
+        by_patient = [self._measurement(self._named(name)).val_by_patient for name in candidates.names]
         if len(by_patient[0]["images"]) < 2:
             return None
         qualities = [resampled_quality(tally) for tally in by_patient]
@@ -124,34 +123,33 @@ class SweepFolder:
         return draws[np.isfinite(draws).all(axis=(1, 2))]  # A draw may hold no lesion at all.
 
     def model_of(self, name: str) -> str:
-        return str(self.run_of(self._member(name)).absolute())
+        return str(self.run_of(self._named(name)).absolute())
 
     def command_for(self, name: str) -> str:
-        verb = "segment" if self.info.task.has_lesions else "score"
-        words = ["mucosa", verb, "INPUT", "-o", "OUT", "--model", self.model_of(name)]
+        words = ["mucosa", _COMMANDS[self.info.task], "INPUT", "-o", "OUT", "--model", self.model_of(name)]
         return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
-    def _member(self, name: str) -> Member:
-        for member in self.info.members:
-            if member.name == name:
-                return member
+    def _named(self, name: str) -> Candidate:
+        for candidate in self.info.members:
+            if candidate.name == name:
+                return candidate
         raise InputError(self.path / TABLE_FILE, f"{name!r} is not of this sweep; rank a copy of the table")
 
-    def _measurement(self, member: Member) -> Measurement:
-        return read_stored(Measurement, self.measurement_path(member))
+    def _measurement(self, candidate: Candidate) -> Measurement:
+        return read_stored(Measurement, self.measurement_path(candidate))
 
-    def _row(self, member: Member) -> dict[str, Any]:
-        found = self._measurement(member)
+    def _row(self, candidate: Candidate) -> dict[str, Any]:
+        found = self._measurement(candidate)
         return {
-            "name": member.name,
+            "name": candidate.name,
             **found.val,
             "params": found.parameters / 1e6,
             "gmacs": found.macs / 1e9,
-            "fps": member.fps,
+            "fps": candidate.fps,
             **{f"test_{key}": value for key, value in found.test.items()},
             "train_samples": found.train_samples,
             "train_minutes": found.train_minutes,
-            "run": f"{RUNS}/{member.folder}",
+            "run": f"{RUNS}/{candidate.folder}",
         }
 
 

@@ -11,11 +11,17 @@ from mucosa.core.errors import InputError, InputErrors, MucosaError, needs_extra
 from mucosa.core.files import PathLike
 from mucosa.core.output import locked
 from mucosa.core.progress import Progress, no_progress
-from mucosa.data.dataset import Dataset, Sample, data_digest, open_dataset
+from mucosa.data.dataset import Sample, data_digest, open_dataset
 from mucosa.media.stills import read_image
 from mucosa.runtime.segmenter import load
-from mucosa.selection.sweep.folder import SWEEP_FILE, Member, SweepFolder, SweepInfo, Terms, open_sweep
-from mucosa.selection.sweep.members import DEFAULT_CANDIDATES, keep_stored_recipes, members_for
+from mucosa.selection.sweep.candidates import DEFAULT_CANDIDATES, candidates_for
+from mucosa.selection.sweep.folder import (
+    SWEEP_FILE,
+    SharedSettings,
+    SweepFolder,
+    SweepInfo,
+    open_sweep,
+)
 from mucosa.selection.sweep.speed import describe_machine, frames_a_second
 from mucosa.selection.sweep.trial import Trial, validation_samples
 from mucosa.training.folds import marks_anything
@@ -66,7 +72,8 @@ def sweep(
         raise MucosaError(f"The seed must not be negative, not {seed}.")
     data, folder = open_dataset(dataset), Path(output).absolute()
     val = validation_samples(data, seed)
-    _require_outlines(data, val)
+    if not marks_anything(data, (sample for sample in val if not sample.boxes)):
+        raise InputError(data.folder, "has nothing outlined in its validation pictures, so IoU is undefined")
     with locked(folder):
         if stage == "speed":
             state = open_sweep(folder)
@@ -75,35 +82,21 @@ def sweep(
             if samples is not None or minutes is not None:
                 shared = shared.changed(budget={"samples": samples, "minutes": minutes})
             asked = [candidates] if isinstance(candidates, str) else list(candidates)
-            members = members_for(asked, shared, size)
-            if (folder / SWEEP_FILE).exists():
-                keep_stored_recipes(members, open_sweep(folder).info.members)
+            members = candidates_for(asked, shared, size)
             budget = shared.budget.model_dump(exclude={"keep"})
-            terms = Terms(dataset=data_digest(data), budget=budget, seed=seed)
+            terms = SharedSettings(dataset=data_digest(data), budget=budget, seed=seed)
             if scheduler is None:
                 _require_training(device)
-            state = _claim(
-                folder,
-                SweepInfo(
-                    task=data.labels.task, labels=list(data.labels.names), terms=terms, members=members
-                ),
-            )
-            _train_all(
-                Trial(data.folder.absolute(), state, device, no_progress if scheduler else progress),
-                scheduler,
-                progress,
-            )
-        is_untimed = any(member.fps is None for member in state.measured())
+            task, labels = data.labels.task, list(data.labels.names)
+            state = _claim(folder, SweepInfo(task=task, labels=labels, terms=terms, members=members))
+            trial = Trial(data.folder.absolute(), state, device, no_progress if scheduler else progress)
+            _train_all(trial, scheduler, progress)
+        is_untimed = any(candidate.fps is None for candidate in state.measured())
         if stage == "speed" or (stage == "all" and is_untimed):
             _measure_speeds(state, val, "cpu" if device == "cpu" else "auto", progress)
         if not state.measured():
             raise InputErrors("No candidate has finished:", state.problems())
         return Sweep(Path(output), state.rows(), state.problems())
-
-
-def _require_outlines(data: Dataset, val: Sequence[Sample]) -> None:
-    if not marks_anything(data, (sample for sample in val if not sample.boxes)):
-        raise InputError(data.folder, "has nothing outlined in its validation pictures, so IoU is undefined")
 
 
 def _require_training(device: str) -> None:
@@ -117,13 +110,17 @@ def _claim(folder: Path, wanted: SweepInfo) -> SweepFolder:
     """Start a sweep, or go on with the one that is there. Finished candidates stay, asked for or not."""
     if (folder / SWEEP_FILE).exists():
         earlier = open_sweep(folder)
-        members = {member.folder: member for member in wanted.members}
+        members = {candidate.folder: candidate for candidate in wanted.members}
+        for stored in earlier.info.members:
+            asked = members.get(stored.folder)
+            if asked and Recipe.model_validate(stored.recipe).stands_for(Recipe.model_validate(asked.recipe)):
+                asked.recipe = stored.recipe
         changed = [name for name, value in wanted.terms if getattr(earlier.info.terms, name) != value]
-        for member in earlier.trained():
-            if members.get(member.folder, member).recipe != member.recipe:
+        for candidate in earlier.trained():
+            if members.get(candidate.folder, candidate).recipe != candidate.recipe:
                 changed = changed or ["recipe or size"]
-            members[member.folder] = member.model_copy(update={"failure": None})
-        if changed and any(folder.rglob("*.safetensors")):
+            members[candidate.folder] = candidate.model_copy(update={"failure": None})
+        if changed and (earlier.trained() or any(folder.rglob("*.safetensors"))):
             raise InputError(
                 folder, f"holds a sweep with another {' and '.join(changed)}; choose a new folder"
             )
@@ -138,11 +135,11 @@ def _claim(folder: Path, wanted: SweepInfo) -> SweepFolder:
 def _train_all(trial: Trial, scheduler: str | None, progress: Progress) -> None:
     state = trial.sweep
     finished = state.measured()
-    waiting: list[Member] = [member for member in state.info.members if member not in finished]
+    waiting = [candidate for candidate in state.info.members if candidate not in finished]
     progress("Training candidates", 0, len(waiting))
-    for done, (member, outcome) in enumerate(run_jobs(trial, waiting, scheduler), 1):
+    for done, (candidate, outcome) in enumerate(run_jobs(trial, waiting, scheduler), 1):
         if isinstance(outcome, Exception):
-            member.failure = reason(outcome)
+            candidate.failure = reason(outcome)
         state.save()
         progress("Training candidates", done, len(waiting))
     shutil.rmtree(trial.cache.parent, ignore_errors=True)
@@ -153,13 +150,13 @@ def _measure_speeds(state: SweepFolder, val: Sequence[Sample], device: str, prog
     pictures = [read_image(sample.image) for sample in val[:_SPEED_PICTURES]]
     members = state.measured()
     timings = run_jobs(
-        lambda member: frames_a_second(load(state.run_of(member), device=device), pictures), members
+        lambda candidate: frames_a_second(load(state.run_of(candidate), device=device), pictures), members
     )
-    for done, (member, outcome) in enumerate(timings, 1):
+    for done, (candidate, outcome) in enumerate(timings, 1):
         if isinstance(outcome, Exception):
-            member.failure, member.fps = reason(outcome), None
+            candidate.failure, candidate.fps = reason(outcome), None
         else:
-            member.fps = outcome
+            candidate.fps = outcome
         progress("Measuring speeds", done, len(members))
     state.info.speed_measured_on = describe_machine(device)
     state.save()

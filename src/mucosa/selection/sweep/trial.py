@@ -12,7 +12,7 @@ from mucosa.evaluation.bootstrap import Tally, by_group, totals
 from mucosa.evaluation.datasets.scoring import SCORERS, score_model
 from mucosa.runtime.segmenter import Segmenter, load
 from mucosa.selection.criteria import QUALITY
-from mucosa.selection.sweep.folder import Measurement, Member, SweepFolder
+from mucosa.selection.sweep.folder import Candidate, Measurement, SweepFolder
 from mucosa.selection.sweep.quality import quality
 from mucosa.training.folds import with_validation
 from mucosa.training.recipe import Recipe
@@ -31,21 +31,23 @@ class Trial:
         """Where the candidates share their decoded and resized pictures."""
         return self.sweep.path / ".prepared" / self.sweep.info.terms.dataset
 
-    def __call__(self, member: Member) -> None:
-        """Write the member's run and its measurements. Called again after a kill, it goes on."""
+    def __call__(self, candidate: Candidate) -> None:
+        """Write the candidate's run and its measurements. Called again after a kill, it goes on."""
         with needs_extra("train"):
             from mucosa.training.networks.complexity import complexity
 
         def progress(task: str, done: float, total: float | None) -> None:
             members = self.sweep.info.members
-            self.progress(f"{members.index(member) + 1}/{len(members)} {member.name}: {task}", done, total)
+            self.progress(
+                f"{members.index(candidate) + 1}/{len(members)} {candidate.name}: {task}", done, total
+            )
 
         data, seed = open_dataset(self.dataset), self.sweep.info.terms.seed
-        recipe = Recipe.model_validate(member.recipe)
+        recipe = Recipe.model_validate(candidate.recipe)
         size = complexity(recipe, len(data.labels))
         run = train(
             self.dataset,
-            self.sweep.run_of(member),
+            self.sweep.run_of(candidate),
             recipe=recipe,
             seed=seed,
             device=self.device,
@@ -64,7 +66,7 @@ class Trial:
             test=_figures(_score(model, test, data, progress)) if test else {},
             val_by_patient={key: rows.tolist() for key, rows in by_patient.items()},
         )
-        write_json(self.sweep.measurement_path(member), measurement.model_dump())
+        write_json(self.sweep.measurement_path(candidate), measurement.model_dump())
 
 
 def validation_samples(data: Dataset, seed: int) -> Sequence[Sample]:

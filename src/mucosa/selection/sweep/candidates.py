@@ -1,4 +1,4 @@
-"""From what a user asks to compare to a sweep's members, each with its recipe."""
+"""From what a user asks to compare to a sweep's candidates, each with its recipe."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 
 from mucosa.core.errors import MucosaError
-from mucosa.selection.sweep.folder import Member
+from mucosa.selection.sweep.folder import Candidate
 from mucosa.training.networks.architectures import YAN_ARCHITECTURES, YAN_ENCODERS
 from mucosa.training.recipe import Recipe, built_in_names, load_recipe
 
@@ -14,26 +14,18 @@ DEFAULT_CANDIDATES = ("paper", "light")
 _ARCHITECTURES = YAN_ARCHITECTURES | {"light": "Light"}
 
 
-def members_for(candidates: Iterable[str], shared: Recipe, size: int | None) -> list[Member]:
-    """Every member has the `shared` recipe's budget, even one that brings a recipe of its own."""
-    members: dict[str, Member] = {}
-    for name, recipe in (found for text in candidates for found in _recipes(text.strip(), shared)):
+def candidates_for(asked: Iterable[str], shared: Recipe, size: int | None) -> list[Candidate]:
+    """Every candidate has the `shared` recipe's budget, even one that brings a recipe of its own."""
+    candidates: dict[str, Candidate] = {}
+    for name, recipe in (found for text in asked for found in _recipes(text.strip(), shared)):
         recipe = recipe.changed(
             budget=shared.budget.model_dump(), input={} if size is None else {"size": size}
         )
         folder = re.sub(r"[^a-z0-9_]+", "-", name.lower().replace("+", "plus")).strip("-_") or "candidate"
-        member = Member(name=name, folder=folder, recipe=recipe.model_dump(mode="json"))
-        if members.setdefault(folder, member) != member:
+        candidate = Candidate(name=name, folder=folder, recipe=recipe.model_dump(mode="json"))
+        if candidates.setdefault(folder, candidate) != candidate:
             raise MucosaError(f"Two different candidates would both be named {name!r}; rename a recipe.")
-    return list(members.values())
-
-
-def keep_stored_recipes(members: list[Member], stored: list[Member]) -> None:
-    earlier = {member.folder: member.recipe for member in stored}
-    for member in members:
-        recipe = earlier.get(member.folder, member.recipe)
-        if Recipe.model_validate(recipe).stands_for(Recipe.model_validate(member.recipe)):
-            member.recipe = recipe
+    return list(candidates.values())
 
 
 def _recipes(text: str, shared: Recipe) -> Iterator[tuple[str, Recipe]]:
