@@ -6,6 +6,7 @@ import { $, ApiError, api, element, toast } from "./page.js";
 import { review } from "./review.js";
 
 const KEY_NAMES = { " ": "Space", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
+const TAKES_KEYS = "select, textarea, input:not([type=range], [type=file], [type=checkbox])";
 const commonKeys = [
   [["f"], "Full screen", toggleFullScreen],
   [["?"], "This list", showKeys],
@@ -38,8 +39,9 @@ function showKeys() {
 }
 
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || $("#keys").open) return;
-  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  if (event.altKey || $("dialog[open]") || event.target.matches(TAKES_KEYS)) return;
+  const letter = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  const key = event.ctrlKey || event.metaKey ? `Ctrl+${letter}` : letter;
   const action = [...view.keys, ...commonKeys].find(([keys]) => keys.includes(key))?.[2];
   if (!action) return;
   event.preventDefault();
@@ -53,7 +55,7 @@ addEventListener("unhandledrejection", (event) => {
   if (event.reason instanceof ApiError) event.preventDefault();
 });
 addEventListener("hashchange", route);
-$("#fullscreen").onclick = toggleFullScreen;
+$("#fullscreen").onclick = $("#leave-fullscreen").onclick = toggleFullScreen;
 $("#show-keys").onclick = showKeys;
 
 if (!location.hash) {
