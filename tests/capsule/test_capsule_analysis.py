@@ -6,12 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mucosa.capsule import analysis
-from mucosa.capsule.bounds import clock, parse_bound
+from mucosa.capsule.bounds import parse_bound
 from mucosa.capsule.frames import ROW, FrameScores
 from mucosa.capsule.report.page import write_report
 from mucosa.capsule.study import Study
 from mucosa.capsule.visualization import class_shares
 from mucosa.core.errors import MucosaError
+from mucosa.core.times import clock
 from mucosa.phantoms.capsule import write_capsule_study
 from mucosa.phantoms.capsule_frame import capsule_frame
 from mucosa.runtime.card import InputSpec, ModelCard
@@ -73,7 +74,7 @@ def test_any_bound_is_read_or_refused(text, seconds):
     with suppress(MucosaError):
         bound = parse_bound(text)
         assert not isinstance(bound, int | float) or bound >= 0
-    assert parse_bound(clock(seconds)) == seconds
+    assert parse_bound(clock(seconds, hours=True)) == seconds
 
 
 def test_the_report_does_not_grow_with_the_study(tmp_path):

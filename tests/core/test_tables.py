@@ -7,6 +7,7 @@ from openpyxl import Workbook
 
 from mucosa.core.errors import InputError
 from mucosa.core.tables.numbers import parse_number
+from mucosa.core.tables.stored import read_csv
 from mucosa.core.tables.table import read_table, write_csv
 
 
@@ -163,3 +164,17 @@ def test_any_text_is_a_table_or_an_input_error(tmp_path_factory, text):
 @given(st.floats(allow_nan=False, allow_infinity=False))
 def test_either_decimal_mark_reads_back_exactly(value):
     assert parse_number(repr(value), ".") == parse_number(repr(value).replace(".", ","), ",") == value
+
+
+@given(st.lists(st.text("ab#=-'\",;\n\r é"), min_size=1, max_size=5))
+def test_our_own_files_read_back_exactly(tmp_path_factory, texts):
+    path = tmp_path_factory.mktemp("csv") / "table.csv"
+    write_csv(path, ["Id", "text"], [{"Id": text, "text": text} for text in [*texts, "text"]])
+    assert [row.cells for row in read_csv(path, ["Id"])] == [{"Id": t, "text": t} for t in [*texts, "text"]]
+
+
+@pytest.mark.parametrize("text", ["id;x\n1;2\n", "id,x\n1\n", 'id,x\n1,"2\n', "title\nid,x\n1,2\n", ""])
+def test_nothing_is_guessed_in_our_own_files(tmp_path, text):
+    (tmp_path / "table.csv").write_text(text)
+    with pytest.raises(InputError, match="CSV UTF-8 with commas"):
+        read_csv(tmp_path / "table.csv", ["id"])

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from PIL import Image
 from recordings import card, cards, number_of, read_to_fault, record
 
+from mucosa.core.names import natural_key
 from mucosa.core.output import output_folder
-from mucosa.media.sources import find_sources, natural_key, read_frames
+from mucosa.media.sources import find_sources, read_frames
 
 
 def touch(folder, *names):

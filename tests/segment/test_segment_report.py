@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from mucosa.core.times import clock
 from mucosa.polyps.finding import Finding
-from mucosa.polyps.report import clock, write_report
+from mucosa.polyps.report import write_report
 from mucosa.polyps.results.summary import MAX_PICTURES, Summary, VideoSummary
 from mucosa.runtime.card import InputSpec, ModelCard
 

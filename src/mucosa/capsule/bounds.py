@@ -4,10 +4,8 @@ import re
 from dataclasses import dataclass
 
 from mucosa.core.errors import MucosaError
+from mucosa.core.times import parse_time
 
-_CLOCK = re.compile(r"([0-9]{1,4}):([0-5]?[0-9]):([0-5]?[0-9](?:\.[0-9]+)?)")
-_SECONDS = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) ?s")
-_SHORT_CLOCK = re.compile(r"[0-9]+:[0-9]{2}")
 _WHOLE = re.compile(r"-?[0-9]{1,15}")
 
 Bound = int | float | str
@@ -41,15 +39,8 @@ def parse_bound(given: int | str | None) -> Bound | None:
         if int(text) < 0:
             raise MucosaError(f"Frames count from 0, so {text} is not one.")
         return int(text)
-    if match := _CLOCK.fullmatch(text):
-        return 3600 * int(match[1]) + 60 * int(match[2]) + float(match[3])
-    if match := _SECONDS.fullmatch(text):
-        return float(match[1])
-    if _SHORT_CLOCK.fullmatch(text):
+    if (time_s := parse_time(text)) is None:
+        return text.replace("\\", "/") or None
+    if text.count(":") == 1:  # A study lasts for hours.
         raise MucosaError(f"{text} could be hours or minutes; write {text}:00 or 0:{text}.")
-    return text.replace("\\", "/") or None
-
-
-def clock(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+    return time_s

@@ -1,7 +1,7 @@
 """Which studies to score, what to call each, and where its small bowel lies."""
 
 import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,10 +9,11 @@ from pathlib import Path
 from mucosa.capsule.bounds import Bounds
 from mucosa.core.errors import InputError, InputErrors, MucosaError
 from mucosa.core.files import PathLike
+from mucosa.core.names import NameIndex, natural_key, shortest_distinct
 from mucosa.core.output import written_by
 from mucosa.core.tables.table import Row, Table, read_table
-from mucosa.media.kinds import MEDIA_SUFFIXES, Kind, kind_of
-from mucosa.media.sources import natural_key
+from mucosa.media.kinds import Kind, kind_of
+from mucosa.media.source_names import without_suffix
 
 MAX_STUDIES = 10_000
 STUDIES_FOLDER = "studies"
@@ -70,57 +71,29 @@ def _is_study(entry: Path) -> bool:
     return entry.is_file() and kind_of(entry) in (Kind.VIDEO, Kind.DICOM_VIDEO)
 
 
-def _stem(path: Path) -> str:
-    return path.stem if path.suffix.lower() in MEDIA_SUFFIXES else path.name
-
-
 def _names(paths: list[Path]) -> list[str]:
     """Where names clash, as in `a/frames` and `b/frames`, their folders go in front."""
-    names = [_stem(path) or "study" for path in paths]
-    for depth in range(1, 4):
-        uses = Counter(name.casefold() for name in names)
-        longer = ["_".join([*path.parts[1:-1][-depth:], _stem(path)]) for path in paths]
-        variety = Counter(name.casefold() for name in longer)
-        names = [
-            long if uses[name.casefold()] > 1 and variety[long.casefold()] == 1 else name
-            for name, long in zip(names, longer, strict=True)
-        ]
-    taken: set[str] = set()
-    for index, name in enumerate(names):
-        while names[index].casefold() in taken:
-            names[index] = f"{name}_{len(taken) + 1}" if names[index] == name else f"{names[index]}_"
-        taken.add(names[index].casefold())
-    return names
+    return shortest_distinct(
+        [[*path.parts[1:-1], without_suffix(path.name) or "study"] for path in paths], "_"
+    )
 
 
 def _bounded(studies: list[Planned], path: Path) -> list[Planned]:
     """Every study needs its row: one scored whole by mistake would pass for a small bowel."""
     table = read_table(path, ("study", "from", "to"))
-    rows: dict[str, list[Row]] = {}
+    index, rows = NameIndex({study.name: study.path for study in studies}), defaultdict(list)
     for row in table.rows:
-        rows.setdefault(_key(row.cells["study"]), []).append(row)
+        for name in index.find(row.cells["study"]):
+            rows[name].append(row)
     bounded, problems = [], []
     for study in studies:
-        matches = next((rows[key] for key in _spellings(study) if key in rows), [])
         try:
-            bounded.append(_with_row(study, table, matches))
+            bounded.append(_with_row(study, table, rows[study.name]))
         except InputError as error:
             problems.append(error)
     if problems:
         raise problems[0] if len(problems) == 1 else InputErrors("The bounds cannot be used.", problems)
     return bounded
-
-
-def _key(name: str) -> str:
-    """A spreadsheet drops the zeros from a study called 007."""
-    key = name.replace("\\", "/").removeprefix("./").strip("/").casefold()
-    return key.lstrip("0") if key.isdecimal() else key
-
-
-def _spellings(study: Planned) -> list[str]:
-    """The ways in which a table may name a study, most exact first."""
-    parts = study.path.as_posix().split("/")
-    return [_key(name) for name in [*("/".join(parts[i:]) for i in range(len(parts))), study.name]]
 
 
 def _with_row(study: Planned, table: Table, matches: list[Row]) -> Planned:

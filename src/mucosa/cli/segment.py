@@ -58,7 +58,7 @@ def command(
 
 
 def describe(summary: "Summary") -> None:
-    from mucosa.polyps.report import clock
+    from mucosa.core.times import clock
 
     if summary.stills and not summary.card.task.has_lesions:
         print(f"Images: {len(summary.stills):,}")

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mucosa import __version__
 from mucosa.core.files import write_text
+from mucosa.core.times import clock
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -61,4 +62,5 @@ def _environment() -> Environment:
         percent=lambda value, digits=0: "n/a" if value is None else f"{value:.{digits}%}",
         count="{:,}".format,
     )
+    environment.globals["clock"] = clock
     return environment

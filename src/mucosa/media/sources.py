@@ -10,10 +10,10 @@ from pathlib import Path
 from mucosa.core.errors import InputError
 from mucosa.core.files import PathLike, read_json
 from mucosa.core.frame import Frame
+from mucosa.core.names import natural_key
 from mucosa.core.output import MANIFEST
 from mucosa.media.kinds import MEDIA_SUFFIXES, Kind, kind_by_content, kind_of
 from mucosa.media.source_names import distinct_names, distinct_stems
-from mucosa.media.source_names import natural_key as natural_key
 from mucosa.media.stills import read_image
 
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})

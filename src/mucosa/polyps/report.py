@@ -47,16 +47,7 @@ def write_report(path: Path, summary: Summary) -> None:
         stills=summary.still_gallery.pictures(),
         marked_stills=sum(still.regions > 0 for still in summary.stills),
         skipped=summary.skipped[:MAX_SKIPPED],
-        clock=clock,
     )
-
-
-def clock(time_s: float, tenths: bool = True) -> str:
-    """A time as a video player shows it: 1:05.3, or 1:02:05.3."""
-    seconds, tenth = divmod(round(time_s * 10), 10)
-    minutes, seconds = divmod(seconds, 60)
-    start = f"{minutes // 60}:{minutes % 60:02d}" if minutes >= 60 else str(minutes)
-    return f"{start}:{seconds:02d}" + (f".{tenth}" if tenths else "")
 
 
 def _timeline(video: VideoSummary, pictures: dict[Finding, bytes]) -> _Timeline:

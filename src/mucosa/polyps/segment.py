@@ -6,10 +6,11 @@ from itertools import count
 from mucosa.core.errors import InputError, InputErrors
 from mucosa.core.files import PathLike
 from mucosa.core.frame import Frame
+from mucosa.core.names import natural_key
 from mucosa.core.parallel import map_ahead
 from mucosa.core.progress import Progress, no_progress
 from mucosa.core.segmentation import Segmentation
-from mucosa.media.sources import Source, find_sources, natural_key
+from mucosa.media.sources import Source, find_sources
 from mucosa.polyps.results.pictures import Options
 from mucosa.polyps.results.summary import Summary
 from mucosa.polyps.results.writer import NOTHING_DONE, Recorder, recording

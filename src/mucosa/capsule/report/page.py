@@ -8,13 +8,13 @@ import cv2
 
 from mucosa.capsule import analysis
 from mucosa.capsule.analysis import Section
-from mucosa.capsule.bounds import clock
 from mucosa.capsule.cohort import THIRDS, Cohort
 from mucosa.capsule.plan import STUDIES_FOLDER
 from mucosa.capsule.report.timeline import timeline
 from mucosa.capsule.study import Study
 from mucosa.core.page import write_page
 from mucosa.core.segmentation import Segmentation
+from mucosa.core.times import clock
 from mucosa.media.drawing import draw_mask
 from mucosa.media.stills import encode_jpeg, shrink
 
@@ -40,7 +40,7 @@ def pictures_of(result: Segmentation) -> Pictures:
 def write_report(path: Path, study: Study, pictures: dict[int, Pictures]) -> None:
     def span(section: Section) -> str:
         if study.is_timed and section.start_s is not None and section.end_s is not None:
-            return f"{clock(section.start_s)} to {clock(section.end_s)}"
+            return " to ".join(clock(at, tenths=False, hours=True) for at in (section.start_s, section.end_s))
         if section.first == section.last:
             return f"frame {section.first:,}"
         return f"frames {section.first:,} to {section.last:,}"

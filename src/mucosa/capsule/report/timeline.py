@@ -1,14 +1,15 @@
 """The shares along a study as SVG paths: sharp in print, and of one size however long the study."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from mucosa.capsule.analysis import lasting_dark
-from mucosa.capsule.bounds import clock
 from mucosa.capsule.study import Study
+from mucosa.core.times import clock
 
 _COLUMNS = 400
 _TICKS = 8
@@ -63,8 +64,9 @@ def _ticks(study: Study) -> list[tuple[float, str]]:
     unit = next((unit for unit in (3600, 60) if study.is_timed and span >= 3 * unit), 1)
     locator = MaxNLocator(_TICKS, steps=[1, 2, 5, 10], integer=True)
     ticks = unit * np.unique(np.round(locator.tick_values(values[0] / unit, values[-1] / unit)))
+    label = partial(clock, tenths=False, hours=True) if study.is_timed else "{:,.0f}".format
     places = 100 * (np.arange(len(values)) + 0.5) / len(values)
     return [
-        (float(np.interp(tick, values, places)), clock(tick) if study.is_timed else f"{int(tick):,}")
+        (float(np.interp(tick, values, places)), label(tick))
         for tick in ticks[(ticks >= values[0]) & (ticks <= values[-1])]
     ]

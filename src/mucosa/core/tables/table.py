@@ -15,6 +15,7 @@ from mucosa.core.files import atomic_path
 from mucosa.core.tables.header import Found, column_name, find_header
 from mucosa.core.tables.numbers import decimal_marks, parse_number
 from mucosa.core.tables.sheets import Line
+from mucosa.core.times import parse_time
 
 MAX_COLUMNS = 1000
 MAX_CELLS = 20_000_000
@@ -52,6 +53,11 @@ class Table:
         except ValueError as error:
             raise InputError(self.path, f"line {row.line}: {column} is {text!r}, {error}") from None
         return value
+
+    def seconds(self, row: Row, column: str) -> float:
+        """A cell as a time: `62.5`, `62.5s`, `1:02.5` or `0:01:02.5`."""
+        time_s = parse_time(row.cells[column])
+        return self.number(row, column) if time_s is None else time_s
 
     def has_heading(self, column: str) -> bool:
         return not _UNNAMED.fullmatch(column)
@@ -108,13 +114,13 @@ def _data_lines(path: Path, found: Found, width: int) -> Iterator[Line]:
 
 
 def _cell(line: Line, index: int) -> str:
-    return _unguarded(line.cells[index]) if index < len(line.cells) else ""
+    return unguarded(line.cells[index]) if index < len(line.cells) else ""
 
 
 def _names(path: Path, header: Line) -> list[str]:
     if any(header.cells[MAX_COLUMNS:]):
         raise InputError(path, f"more than the limit of {MAX_COLUMNS:,} columns")
-    headings = map(_unguarded, header.cells[:MAX_COLUMNS])
+    headings = map(unguarded, header.cells[:MAX_COLUMNS])
     names = [column_name(heading) or f"column {number}" for number, heading in enumerate(headings, 1)]
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
@@ -147,5 +153,5 @@ def _guarded(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.lstrip("'").startswith(_NOT_PLAIN) else value
 
 
-def _unguarded(text: str) -> str:
+def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and text.lstrip("'").startswith(_NOT_PLAIN) else text

@@ -7,12 +7,12 @@ from unicodedata import normalize
 
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.labels import CAPSULE, CAPSULE_TWO_CLASS, IGNORE, POLYP, LabelSet, label_key
+from mucosa.core.names import natural_key
 from mucosa.core.task import Task
 from mucosa.data.formats.item import Ink, Legend
 from mucosa.data.importing.mask_values import BACKGROUND, MaskValues, is_background, is_ignored, is_leftover
 from mucosa.data.importing.record import Record
 from mucosa.data.lists import grouped
-from mucosa.media.sources import natural_key
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 

@@ -1,5 +1,6 @@
 """What a DICOM file says about its pictures. No other field is read, so none can reach an output."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import accumulate, chain, repeat
@@ -42,10 +43,16 @@ def read_header(path: Path) -> Dataset:
 
 
 def read_up_to_pixels(file: BinaryIO) -> Dataset:
+    """Leaves `file` at the first byte of the pixels."""
     header = dcmread(file, stop_before_pixels=True, force=True)
-    if not header.file_meta.get("TransferSyntaxUID"):
-        implicit, little_endian = header.original_encoding
-        header.file_meta.TransferSyntaxUID = _SYNTAX_OF_ENCODING[bool(implicit), bool(little_endian)]
+    is_explicit = file.read(8)[4:] in (b"OB\0\0", b"OW\0\0", b"UN\0\0")
+    file.seek(4 * is_explicit, os.SEEK_CUR)
+    # Old archives state no encoding, or the wrong one.
+    if (header.file_meta.get("TransferSyntaxUID") or None) in (None, *_SYNTAX_OF_ENCODING.values()):
+        is_little_endian = bool(header.original_encoding[1])
+        header.file_meta.TransferSyntaxUID = _SYNTAX_OF_ENCODING[
+            is_little_endian and not is_explicit, is_little_endian
+        ]
     return header
 
 

@@ -1,60 +1,59 @@
 """Decoding DICOM frames one at a time, to RGB."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import cv2
 import numpy as np
-from pydicom import Dataset, uid
+from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import generate_frames
-from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
+from pydicom.pixels import apply_color_lut, iter_pixels
 
 from mucosa.core.errors import InputError
 from mucosa.core.frame import MAX_PIXELS, Pixels
 from mucosa.media.stills import open_image
 
 _LOSSY_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
-_LOSSLESS_JPEG = (uid.JPEGLossless, uid.JPEGLosslessSV1)
 
 
-def decode_frames(
-    pixels: BinaryIO, header: Dataset, source: str, wanted: range, value_representation: str
-) -> Iterator[Pixels]:
-    """The `wanted` frames, which run to the last one that `pixels` holds."""
+def decode_frames(file: BinaryIO, header: Dataset, source: str, wanted: range) -> Iterator[Pixels]:
+    """The `wanted` frames, which run to the last one that `file` holds. It stands at its pixels."""
     syntax = header.file_meta.TransferSyntaxUID
-    if syntax in (*_LOSSY_JPEG, *_LOSSLESS_JPEG, *uid.JPEGLSTransferSyntaxes):
-        decode = _jpeg_ls if syntax in uid.JPEGLSTransferSyntaxes else _other_jpeg
-        decode = _lossy_jpeg if syntax in _LOSSY_JPEG and header.BitsStored == 8 else decode
-        for data in islice(generate_frames(pixels, number_of_frames=wanted.stop), wanted.start, None):
+    if syntax not in (*uid.UncompressedTransferSyntaxes, uid.RLELossless):
+        decode = _codec(header, source)
+        for data in islice(generate_frames(file, number_of_frames=wanted.stop), wanted.start, None):
             yield decode(data, header, source)
         return
-    options = as_pixel_options(
-        header, number_of_frames=wanted.stop, pixel_keyword="PixelData", pixel_vr=value_representation
-    )
-    # Without `indices`, compressed frames are read in one pass; with them, each is searched for.
-    indices = wanted if wanted.start else None
-    for values, decoded in _decoder(syntax, source).iter_array(pixels, indices=indices, raw=True, **options):
-        # The decoder's word, not the header's: some codecs have converted to RGB already.
-        yield _to_rgb(values, decoded["photometric_interpretation"], header, source)
+    file.seek(0)
+    for values in iter_pixels(
+        dcmread(file) if syntax.is_deflated else file,
+        # Without `indices`, compressed frames are read in one pass; with them, each is searched for.
+        indices=wanted if wanted.start else None,
+        raw=True,
+        number_of_frames=wanted.stop,
+        transfer_syntax_uid=syntax,
+    ):
+        yield _to_rgb(values, header, source)
 
 
-def _decoder(syntax: uid.UID, source: str) -> Any:
-    try:
-        decoder = get_decoder(syntax)
-    except NotImplementedError as error:
-        raise InputError(source, f"its compression is not supported ({syntax.name})") from error
-    if not decoder.is_available:
-        raise InputError(source, f"{syntax.name} needs a plug-in: pip install pylibjpeg pylibjpeg-openjpeg")
-    return decoder
+def _codec(header: Dataset, source: str) -> Callable[[bytes, Dataset, str], Pixels]:
+    syntax = header.file_meta.TransferSyntaxUID
+    if syntax in uid.JPEGTransferSyntaxes:
+        return _lossy_jpeg if syntax in _LOSSY_JPEG and header.BitsStored == 8 else _other_jpeg
+    if syntax in uid.JPEGLSTransferSyntaxes:
+        return _jpeg_ls
+    if syntax in uid.JPEG2000TransferSyntaxes:
+        return _jpeg_2000
+    raise InputError(source, f"its compression is not supported ({syntax.name})")
 
 
 def _lossy_jpeg(data: bytes, header: Dataset, source: str) -> Pixels:
     """libjpeg converts YBR itself. Through pydicom, a JPEG with an Adobe marker is converted twice."""
     with open_image(Path(source), data) as image:
         if image.mode != "RGB":
-            return _to_rgb(np.asarray(image), header.PhotometricInterpretation, header, source)
+            return _to_rgb(np.asarray(image), header, source)
         if header.PhotometricInterpretation == "RGB" and not {"jfif", "adobe_transform"} & set(image.info):
             is_named_rgb = [layer[0] for layer in getattr(image, "layer", [])] == list(b"RGB")
             if not is_named_rgb:
@@ -79,13 +78,24 @@ def _jpeg_ls(data: bytes, header: Dataset, source: str) -> Pixels:
     """pydicom's plug-ins for it are under the GPL, or have no wheel for Python 3.14."""
     from imagecodecs import jpegls_decode
 
-    return _to_rgb(jpegls_decode(data), header.PhotometricInterpretation, header, source)
+    return _to_rgb(jpegls_decode(data), header, source)
 
 
-def _to_rgb(values: np.ndarray, colour_space: str, header: Dataset, source: str) -> Pixels:
+def _jpeg_2000(data: bytes, header: Dataset, source: str) -> Pixels:
+    """Through pydicom, deep colour would need a plug-in, and a wrongly stated sign fails."""
+    from imagecodecs import jpeg2k_decode
+
+    with open_image(Path(source), data):  # Refuses a huge picture.
+        return _to_rgb(jpeg2k_decode(data), header, source)
+
+
+def _to_rgb(values: np.ndarray, header: Dataset, source: str) -> Pixels:
+    colour_space = header.PhotometricInterpretation
     if colour_space == "PALETTE COLOR":
         table = apply_color_lut(np.arange(2**header.BitsStored, dtype=f"u{values.itemsize}"), header)[:, :3]
         return (table >> 8 if table.max() > 255 else table).astype(np.uint8)[values]
+    if header.PixelRepresentation and values.dtype.kind == "u":
+        values = values ^ 2 ** (header.BitsStored - 1)  # Signed, though the codec did not know it.
     if values.dtype != np.uint8 or header.BitsStored != 8:
         lowest = -(2 ** (header.BitsStored - 1)) if values.dtype.kind == "i" else 0
         values = np.rint((values.astype(float) - lowest) * (255 / (2**header.BitsStored - 1))).clip(0, 255)

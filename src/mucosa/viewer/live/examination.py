@@ -9,9 +9,9 @@ import cv2
 
 from mucosa.core.errors import InputError
 from mucosa.core.files import atomic_path
+from mucosa.core.times import clock
 from mucosa.media.stills import encode_jpeg
 from mucosa.polyps.finding import Finding
-from mucosa.polyps.report import clock
 from mucosa.polyps.results.pictures import Options
 from mucosa.polyps.results.writer import recording
 from mucosa.polyps.tracking.tracked import Tracked

@@ -9,8 +9,8 @@ import numpy as np
 
 from mucosa.capsule.study import Study
 from mucosa.core.tables.table import read_table
+from mucosa.core.times import clock
 from mucosa.core.view import Box
-from mucosa.polyps.report import clock
 from mucosa.polyps.results.summary import Summary, VideoSummary
 from mucosa.viewer.review.contents import Contents, Item, Track
 
