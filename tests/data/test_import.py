@@ -230,3 +230,27 @@ def test_a_damaged_dataset_is_named_and_left_alone(tmp_path, name, old, new):
     with pytest.raises(MucosaError, match=name):
         Imported(with_masks(tmp_path / "more", "b"))
     assert snapshot(path.parent) == before
+
+
+def test_the_task_is_named_once_and_kept(cli, tmp_path):
+    source = labelme(tmp_path / "set", "a", [shape("bile")]).parent
+    result = cli("import", source, "-o", tmp_path / "dataset", "--task", "cleanliness", "--json")
+    assert (result.json["task"], result.json["labels"]) == ("cleanliness", ["clean", "bile"])
+    assert Imported(source).dataset.labels.task == "cleanliness"
+    with pytest.raises(MucosaError, match="different tasks"):
+        Imported(source, task="lesions")
+
+
+def test_a_lesion_may_be_called_what_a_capsule_class_is(tmp_path):
+    source = labelme(tmp_path / "set", "a", [shape("dark")]).parent
+    for options in ({"task": "lesions"}, {}):
+        labels = Imported(source, **options).dataset.labels
+        assert (labels.task, labels.names) == ("lesions", ("background", "dark"))
+
+
+def test_checksums_of_annotations_are_those_of_format_1(tmp_path):
+    """Otherwise an annotation that was corrected before an upgrade would replace its correction after it."""
+    stored = shutil.copytree(Path(__file__).parents[1] / "stored/format-1", tmp_path / "stored")
+    before = (stored / "dataset/origins.csv").read_text()
+    Imported(stored / "source", stored / "dataset")
+    assert (stored / "dataset/origins.csv").read_text() == before

@@ -5,7 +5,7 @@ from annotated import SHAPE, Imported, disc, picture, save, with_masks, write
 from PIL import Image
 
 from mucosa import MucosaError
-from mucosa.data.formats.inks import read_inks
+from mucosa.data.formats.mask_files import read_mask_file
 
 BINARY = disc()
 TWO = disc(1, (16, 24), 10) + disc(2, (46, 24), 10)
@@ -249,6 +249,6 @@ def test_what_is_not_a_mask_is_reported(tmp_path):
 def test_real_photographs_are_not_masks_and_real_masks_are(shared_data):
     for path in sorted((shared_data / "kvasir-seg/images").iterdir())[:12]:
         with pytest.raises(MucosaError, match="not a mask"):
-            read_inks(path)
+            read_mask_file(path)
         mask = path.parents[1] / "masks" / path.name
-        assert np.array_equal(read_inks(mask).mask, np.asarray(Image.open(mask).convert("L")) > 127)
+        assert np.array_equal(read_mask_file(mask).mask, np.asarray(Image.open(mask).convert("L")) > 127)

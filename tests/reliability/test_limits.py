@@ -17,7 +17,7 @@ from mucosa.core.files import MAX_JSON_BYTES
 from mucosa.core.tables.sheets import MAX_LINES, MAX_TABLE_BYTES
 from mucosa.core.tables.table import MAX_CELLS, MAX_COLUMNS
 from mucosa.data.formats.canvas import MAX_POINTS, MAX_SHAPES
-from mucosa.data.formats.legends import MAX_TEXT_BYTES
+from mucosa.data.formats.label_maps import MAX_TEXT_BYTES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 

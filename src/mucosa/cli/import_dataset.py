@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from mucosa.cli import console
 from mucosa.core.errors import MucosaError
+from mucosa.core.task import Task
 
 if TYPE_CHECKING:
     from mucosa.core.progress import Progress
@@ -26,6 +27,10 @@ def command(
     ] = None,
     images: Annotated[
         Path | None, Option(help="Where the pictures are, if not with their annotations.")
+    ] = None,
+    task: Annotated[
+        Task | None,
+        Option(help="What the dataset is for.  [default: cleanliness for its labels, else lesions]"),
     ] = None,
     labels: Annotated[
         str, Option(help="The classes in index order, such as background,adenoma,hyperplastic.")
@@ -71,6 +76,7 @@ def command(
             negatives=negatives or (),
             unlabelled=unlabelled or (),
             images=images,
+            task=task,
             labels=labels,
             rename=_pairs(rename, "--rename OLD=NEW"),
             colours=_pairs(colour, "--colour COLOUR=LABEL"),

@@ -12,9 +12,9 @@ from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE, LabelSet
 from mucosa.data.dataset import relative_path
 from mucosa.data.formats import run_lengths
+from mucosa.data.formats.label_maps import IGNORED
 from mucosa.data.formats.labelme import LABELS_KEY
-from mucosa.data.formats.legends import IGNORED
-from mucosa.data.outlines import Patch, in_painting_order, patches
+from mucosa.data.outlines import Component, components, in_painting_order
 
 _LABELME_VERSION = "5.5.0"
 
@@ -24,14 +24,14 @@ def write_labelme(json_path: PathLike, image_path: PathLike, mask: Pixels, label
     path = Path(json_path).absolute()
     shapes = [
         {
-            "label": _name(patch.value, labels),
-            "points": patch.outline_through_pixels().astype(float).tolist(),
+            "label": _name(component.value, labels),
+            "points": component.outline_through_pixels().astype(float).tolist(),
             "group_id": None,
             "description": "",
             "shape_type": "polygon",
             "flags": {},
         }
-        for patch in in_painting_order(mask)
+        for component in in_painting_order(mask)
     ]
     document = {
         "version": _LABELME_VERSION,
@@ -49,7 +49,7 @@ def write_labelme(json_path: PathLike, image_path: PathLike, mask: Pixels, label
 class CocoWriter(ExitStack):
     """A COCO instances file, written as pictures are added. It appears when the `with` block succeeds.
 
-    A patch with holes becomes a run-length mask, which CVAT edits with its brush; the others are polygons.
+    A region with holes becomes a run-length mask, which CVAT edits with its brush; the others are polygons.
     """
 
     def __init__(self, path: PathLike, labels: LabelSet) -> None:
@@ -72,16 +72,16 @@ class CocoWriter(ExitStack):
         image_id = len(self._images) + 1
         height, width = mask.shape
         self._images.append({"id": image_id, "file_name": file_name, "width": width, "height": height})
-        for patch in patches(mask):
+        for component in components(mask):
             self._annotations += 1
             annotation = {
                 "id": self._annotations,
                 "image_id": image_id,
-                "category_id": self._category_ids.setdefault(patch.value, len(self._category_ids) + 1),
-                "segmentation": _segmentation(patch, mask),
-                "area": int(np.count_nonzero(patch.inside)),
-                "bbox": patch.box,
-                "iscrowd": int(patch.has_holes),
+                "category_id": self._category_ids.setdefault(component.value, len(self._category_ids) + 1),
+                "segmentation": _segmentation(component, mask),
+                "area": int(np.count_nonzero(component.inside)),
+                "bbox": component.box,
+                "iscrowd": int(component.has_holes),
             }
             self._file.write(("\n" if self._annotations == 1 else ",\n") + json.dumps(annotation))
 
@@ -99,9 +99,9 @@ def _name(value: int, labels: LabelSet) -> str:
     return IGNORED if value == IGNORE else labels.names[value]
 
 
-def _segmentation(patch: Patch, mask: Pixels) -> Any:
-    if not patch.has_holes:
-        return [patch.outline_between_pixels().ravel().astype(float).tolist()]
+def _segmentation(component: Component, mask: Pixels) -> Any:
+    if not component.has_holes:
+        return [component.outline_between_pixels().ravel().astype(float).tolist()]
     inside = np.zeros_like(mask)
-    inside[patch.box.slices] = patch.inside
+    inside[component.box.slices] = component.inside
     return {"size": mask.shape, "counts": run_lengths.encode(inside)}

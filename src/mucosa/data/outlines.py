@@ -16,11 +16,11 @@ from mucosa.data.formats.polygons import fill_between_pixels, fill_through_pixel
 Points = NDArray[Any]
 _TOLERANCES = (3, 2, 1.4, 1, 0.8, 0.65, 0.5)
 _LOSS = 0.01
-"""The share of a patch's pixels that a simpler outline may get wrong."""
+"""The share of a component's pixels that a simpler outline may get wrong."""
 
 
 @dataclass(frozen=True)
-class Patch:
+class Component:
     """One connected area of one class."""
 
     value: int
@@ -59,8 +59,8 @@ class Patch:
         )
 
 
-def patches(mask: Pixels, with_class_0: bool = False) -> Iterator[Patch]:
-    """Neighbours by a corner count as apart, so that two patches either nest or do not overlap."""
+def components(mask: Pixels, with_class_0: bool = False) -> Iterator[Component]:
+    """Neighbours by a corner count as apart, so that two components either nest or do not overlap."""
     for value in np.flatnonzero(cv2.calcHist([mask], [0], None, [256], [0, 256])).tolist():
         if value or with_class_0:
             _, numbers, stats, _ = cv2.connectedComponentsWithStats(
@@ -69,19 +69,21 @@ def patches(mask: Pixels, with_class_0: bool = False) -> Iterator[Patch]:
             for number, (*sides, _) in enumerate(stats.tolist()[1:], 1):
                 box = Box(*sides)
                 inside = (numbers[box.slices] == number).view(np.uint8)
-                yield Patch(
+                yield Component(
                     value, box, inside, cv2.drawContours(inside.copy(), [_contour(inside)], 0, 1, cv2.FILLED)
                 )
 
 
-def in_painting_order(mask: Pixels) -> Iterator[Patch]:
+def in_painting_order(mask: Pixels) -> Iterator[Component]:
     """Patches whose filled outlines, each drawn over the last, give `mask`. Holes come as class 0."""
     painted = np.zeros_like(mask)
-    for patch in sorted(patches(mask, with_class_0=True), key=lambda patch: -np.count_nonzero(patch.filled)):
-        area = painted[patch.box.slices]
-        if patch.value or area[patch.inside > 0].any():
-            area[patch.filled > 0] = patch.value
-            yield patch
+    for component in sorted(
+        components(mask, with_class_0=True), key=lambda component: -np.count_nonzero(component.filled)
+    ):
+        area = painted[component.box.slices]
+        if component.value or area[component.inside > 0].any():
+            area[component.filled > 0] = component.value
+            yield component
 
 
 def _contour(inside: Pixels, chain: int = cv2.CHAIN_APPROX_SIMPLE) -> Points:

@@ -6,12 +6,12 @@ from hashlib import sha256
 
 from mucosa.core.errors import MucosaError
 from mucosa.data.dataset import SPLITS, Sample
-from mucosa.data.formats.item import UNLABELLED
-from mucosa.data.importing.record import Record
+from mucosa.data.formats.item import UNLABELLED, Report
+from mucosa.data.importing.draft import Draft
 from mucosa.data.lists import grouped
 
-Shares = Mapping[str, float]
-Group = list[Record]
+Shares = dict[str, float]
+Group = list[Draft]
 
 
 def parse_ratio(ratio: str) -> Shares:
@@ -40,51 +40,46 @@ def assign_folds(samples: Sequence[Sample], k: int, seed: int = 0) -> list[int]:
     return [folds[sample.group] for sample in samples]
 
 
-def keep_patients_in_place(people: Iterable[Group], remembered: Mapping[str, str]) -> list[Record]:
-    """A known patient's new pictures join the old ones.
+def keep_patients_in_place(people: Iterable[Group], remembered: Mapping[str, str], report: Report) -> None:
+    """A known patient's new pictures join the old ones. Those that prove scattered are placed afresh."""
+    released = 0
+    for drafts in people:
+        if len({draft.split for draft in drafts if draft.split}) > 1:
+            for draft in (draft for draft in drafts if draft.has_learnt_patient):
+                draft.split = ""
+                released += 1
+        settled = {draft.split for draft in drafts if draft.split}
+        settled = settled or {remembered[each.patient] for each in drafts if each.patient in remembered}
+        for draft in drafts if settled else ():
+            draft.split = draft.split or _joining(settled, draft.given_split)
+    if released:
+        report.notes.append(
+            f"Pictures split afresh, now that their patients are known: {released:,}. "
+            "Train again: an earlier model may have seen what is now the test split."
+        )
 
-    Pictures that were placed before their patient was known, and prove to be scattered, are placed afresh.
-    They are returned.
-    """
-    released = []
-    for records in people:
-        if len({record.split for record in records if record.split}) > 1:
-            for record in (record for record in records if record.has_learnt_patient):
-                record.split = ""
-                released.append(record)
-        settled = {record.split for record in records if record.split}
-        settled = settled or {remembered[each.patient] for each in records if each.patient in remembered}
-        for record in records if settled else ():
-            record.split = record.split or _joining(settled, record.given_split)
-    return released
 
-
-def assign_splits(records: list[Record], shares: Shares, seed: int) -> None:
-    """Give a split to each record that has none. Where only `train` is given, `val` is carved out of it."""
-    with_val = {record.source for record in records if record.given_split == "val"}
-    for record in records:
-        if not record.split and (record.given_split != "train" or record.source in with_val):
-            record.split = record.given_split
-    groups = sorted(
-        grouped(records, lambda r: r.group).values(), key=lambda group: _lot(group[0].group, seed)
-    )
+def assign_splits(drafts: list[Draft], shares: Shares, seed: int, report: Report) -> None:
+    """Give a split to each draft that has none. Where only `train` is given, `val` is carved out of it."""
+    with_val = {draft.source for draft in drafts if draft.given_split == "val"}
+    for draft in drafts:
+        if not draft.split and (draft.given_split != "train" or draft.source in with_val):
+            draft.split = draft.given_split
+    groups = sorted(grouped(drafts, lambda d: d.group).values(), key=lambda group: _lot(group[0].group, seed))
     for group in groups:
         _follow_the_group(group)
     # Validation should not resemble the test set either, so groups with a foot in it come last.
-    groups.sort(key=lambda group: any(record.split == "test" for record in group))
-    waiting = [rest for group in groups if (rest := [record for record in group if not record.split])]
-    to_carve = [group for group in waiting if any(record.given_split for record in group)]
-    free = [group for group in waiting if not any(record.given_split for record in group)]
-    labelled = [record for record in records if record.format != UNLABELLED]
-    carved_from = [record for record in labelled if record.given_split == "train"]
+    groups.sort(key=lambda group: any(draft.split == "test" for draft in group))
+    waiting = [rest for group in groups if (rest := [draft for draft in group if not draft.split])]
+    to_carve = [group for group in waiting if any(draft.given_split for draft in group)]
+    free = [group for group in waiting if not any(draft.given_split for draft in group)]
+    labelled = [draft for draft in drafts if draft.format != UNLABELLED]
+    carved_from = [draft for draft in labelled if draft.given_split == "train"]
     _deal(to_carve, carved_from, {"val": shares["val"] / (shares["val"] + shares["train"])})
     _deal(free, labelled, {"test": shares["test"], "val": shares["val"]})
-
-
-def is_overruled(record: Record) -> bool:
-    """Whether an earlier import has kept it out of the split that is given for it."""
-    is_carved = (record.given_split, record.split) == ("train", "val")
-    return record.given_split not in ("", record.split) and not is_carved
+    moved = (each for each in drafts if each.is_new and each.given_split not in ("", each.split))
+    overruled = [each.id for each in moved if (each.given_split, each.split) != ("train", "val")]
+    report.note("An earlier import's split overrules the given one (a new folder splits afresh)", overruled)
 
 
 def _joining(settled: set[str], given: str) -> str:
@@ -92,28 +87,28 @@ def _joining(settled: set[str], given: str) -> str:
 
 
 def _follow_the_group(group: Group) -> None:
-    settled = {record.split for record in group if record.split}
-    by_patient = {record.patient: record.split for record in group if record.patient and record.split}
-    is_open = any(record.given_split and not record.split for record in group)
-    for record in (record for record in group if not record.split):
-        if not record.given_split and record.patient in by_patient:
-            record.split = by_patient[record.patient]
+    settled = {draft.split for draft in group if draft.split}
+    by_patient = {draft.patient: draft.split for draft in group if draft.patient and draft.split}
+    is_open = any(draft.given_split and not draft.split for draft in group)
+    for draft in (draft for draft in group if not draft.split):
+        if not draft.given_split and draft.patient in by_patient:
+            draft.split = by_patient[draft.patient]
         elif choices := settled - {"test"} if is_open else settled:
-            record.split = _joining(choices, record.given_split)
-    if all(record.format == UNLABELLED for record in group):
-        for record in group:
-            record.split = record.split or "train"
+            draft.split = _joining(choices, draft.given_split)
+    if all(draft.format == UNLABELLED for draft in group):
+        for draft in group:
+            draft.split = draft.split or "train"
 
 
-def _deal(groups: list[Group], population: list[Record], shares: Shares) -> None:
+def _deal(groups: list[Group], population: list[Draft], shares: Shares) -> None:
     """Top up each split, source by source and apart for lesions and negatives. The rest is `train`."""
     strata = grouped(groups, lambda group: min(map(_stratum, group)))
     members = grouped(population, _stratum)
     for split, share in shares.items():
-        owed, is_empty = 0.0, share > 0 and not any(record.split == split for record in population)
+        owed, is_empty = 0.0, share > 0 and not any(draft.split == split for draft in population)
         for stratum in sorted(strata):
             peers = members.get(stratum, [])
-            owed += share * len(peers) - sum(record.split == split for record in peers)
+            owed += share * len(peers) - sum(draft.split == split for draft in peers)
             candidates = [group for group in strata[stratum] if not group[0].split]
             owed = _take(candidates, split, owed)
             is_empty = is_empty and not any(group[0].split for group in candidates)
@@ -135,13 +130,13 @@ def _take(candidates: list[Group], split: str, owed: float) -> float:
 
 
 def _place(group: Group, split: str) -> int:
-    for record in group:
-        record.split = split
+    for draft in group:
+        draft.split = split
     return len(group)
 
 
-def _stratum(record: Record) -> tuple[bool, str]:
-    return not record.classes, record.source
+def _stratum(draft: Draft) -> tuple[bool, str]:
+    return not draft.classes, draft.source
 
 
 def _lot(name: str, seed: int) -> bytes:

@@ -98,26 +98,25 @@ def find(tree: Tree, path: Path, document: dict[str, Any], found: Found) -> None
 
 
 def _draw(path: Path, image: _Image, entries: list[Any], names: dict[str, str], shape: Shape) -> Truth:
-    canvas = Canvas(shape, path)
     try:
-        check_size(path, (image.height, image.width), shape)
+        canvas = Canvas(shape, (image.height, image.width))
         for entry in entries:
             annotation = validated(_Annotation, entry, path)
             if annotation.category_id not in names:
                 raise ValueError(f"category {annotation.category_id} is not listed")
-            _draw_annotation(canvas, names[annotation.category_id], annotation, shape, path)
+            _draw_annotation(canvas, names[annotation.category_id], annotation)
     except (InputError, ValueError) as error:
         raise InputError(path, f"{image.file_name}: {getattr(error, 'reason', error)}") from error
     return canvas.truth()
 
 
-def _draw_annotation(canvas: Canvas, label: str, annotation: _Annotation, shape: Shape, path: Path) -> None:
+def _draw_annotation(canvas: Canvas, label: str, annotation: _Annotation) -> None:
     if annotation.runs:
-        check_size(path, annotation.runs.size, shape, "a run-length mask")
-        canvas.bitmap(label, run_lengths.decode(annotation.runs.counts, shape))
+        check_size(annotation.runs.size, canvas.shape, "a run-length mask")
+        canvas.bitmap(label, run_lengths.decode(annotation.runs.counts, canvas.shape))
     elif annotation.segmentation and any(annotation.segmentation):
         for polygon in annotation.segmentation:
-            canvas.area(label, pairs(polygon, path))
+            canvas.area(label, pairs(polygon))
     elif annotation.bbox and len(annotation.bbox) == 4:
         x, y, width, height = annotation.bbox
         canvas.box(label, x, y, x + width, y + height)

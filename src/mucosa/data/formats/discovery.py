@@ -6,10 +6,9 @@ from pathlib import Path
 from mucosa.core.errors import InputError
 from mucosa.core.files import read_json
 from mucosa.data.formats import coco, labelme, layout, masks, voc, yolo
-from mucosa.data.formats.item import NEGATIVES, Found, Item
-from mucosa.data.formats.legends import read_lines
-from mucosa.data.formats.plain import plain_item
-from mucosa.data.formats.tree import Tree
+from mucosa.data.formats.item import Found, Item
+from mucosa.data.formats.label_maps import read_lines
+from mucosa.data.formats.tree import Tree, matching
 from mucosa.data.lists import grouped
 
 _MAYBE_ANNOTATIONS = (".json", ".xml", ".nii", ".gz", ".nrrd", ".mha", ".npy", ".npz", ".mat", ".roi")
@@ -29,7 +28,7 @@ def discover(tree: Tree, only: Path | None = None) -> Found:
 def discover_plain(tree: Tree, kind: str) -> Found:
     """Every picture in `tree` as a negative, or as unlabelled, because the user says so."""
     pictures = [path for path in tree.pictures if not layout.is_mask_name(tree.relative(path))]
-    found = Found([plain_item(path, kind) for path in pictures], problems=list(tree.unreadable))
+    found = Found(items=[Item(path, format=kind) for path in pictures], problems=list(tree.unreadable))
     return _with_given_splits(tree, found)
 
 
@@ -57,11 +56,14 @@ def _find_beside_pictures(tree: Tree, found: Found) -> None:
     voc.find(tree, pictures, found)
     is_annotated = bool(found.items or found.problems)
     if own and not is_annotated:
-        _refuse_doubtful_negatives(tree)
+        try:
+            _refuse_doubtful_negatives(tree)
+        except InputError as fault:
+            found.faults.append(fault)
     covered = {item.image for item in found.items} | found.explained
     for path in (path for path in own if path not in covered):
         if not is_annotated or any(map(layout.is_negatives_folder, tree.relative(path).parts[:-1])):
-            found.items.append(plain_item(path, NEGATIVES))
+            found.items.append(Item(path))
         else:
             found.bare.append(path)
 
@@ -104,7 +106,7 @@ def _with_given_splits(tree: Tree, found: Found) -> Found:
     for path in tree.with_suffix(".txt"):
         with found.reporting():
             for line in read_lines(path) if (split := layout.split_named(path.stem)) else ():
-                listed |= dict.fromkeys(tree.index.matching(line), split)
+                listed |= dict.fromkeys(matching(tree.index, line), split)
     for index, item in enumerate(found.items):
         by_folder = layout.split_among(tree.relative(item.image).parts[:-1])
         found.items[index] = replace(item, split=listed.get(item.image) or item.split or by_folder)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from mucosa.core.errors import InputError
 from mucosa.core.files import read_json, validated
 from mucosa.data.formats.canvas import MAX_POINTS, MAX_SHAPES, Canvas, Coordinate
-from mucosa.data.formats.item import Found, Item, Shape, Truth, check_size
+from mucosa.data.formats.item import Found, Item, Shape, Truth
 from mucosa.data.formats.tree import Tree
 from mucosa.media.stills import open_image
 
@@ -76,12 +76,11 @@ def _decoded(text: Any, path: Path, field: str) -> bytes:
 
 def _draw(path: Path, shape: Shape) -> Truth:
     file = validated(_File, read_json(path), path)
-    check_size(path, (file.imageHeight, file.imageWidth), shape)
-    canvas = Canvas(shape, path)
+    canvas = Canvas(shape, (file.imageHeight, file.imageWidth))
     for each in file.shapes:
         kind = each.shape_type or "polygon"
         if kind in _POINTS_OF and len(each.points) not in _POINTS_OF[kind]:
-            raise InputError(path, f"a {kind} of {each.label!r} cannot have {len(each.points)} points")
+            raise ValueError(f"a {kind} of {each.label!r} cannot have {len(each.points)} points")
         if kind in ("polygon", "oriented_rectangle"):
             canvas.polygon(each.label, each.points)
         elif kind == "mask":
@@ -99,14 +98,14 @@ def _paste(canvas: Canvas, shape: _Shape, path: Path) -> None:
 
 
 def _draw_primitive(canvas: Canvas, shape: _Shape) -> None:
-    ink, points = canvas.ink(shape.label), shape.points
+    value, points = canvas.value(shape.label), shape.points
     if shape.shape_type == "rectangle":
         xs, ys = zip(*points, strict=True)
-        canvas.pen.rectangle((min(xs), min(ys), max(xs), max(ys)), fill=ink, outline=ink)
+        canvas.pen.rectangle((min(xs), min(ys), max(xs), max(ys)), fill=value, outline=value)
     elif shape.shape_type == "circle":
-        canvas.pen.circle(points[0], math.dist(*points), fill=ink, outline=ink)
+        canvas.pen.circle(points[0], math.dist(*points), fill=value, outline=value)
     elif shape.shape_type in ("line", "linestrip"):
-        canvas.pen.line(points, fill=ink, width=_LINE_WIDTH)
+        canvas.pen.line(points, fill=value, width=_LINE_WIDTH)
     else:
         for point in points:
-            canvas.pen.circle(point, _POINT_RADIUS, fill=ink, outline=ink)
+            canvas.pen.circle(point, _POINT_RADIUS, fill=value, outline=value)

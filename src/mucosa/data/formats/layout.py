@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 from pathlib import PurePath
-from unicodedata import normalize
+
+from mucosa.core.names import folded
 
 
 def _word(pattern: str) -> re.Pattern[str]:
@@ -24,11 +25,6 @@ _PREVIEWS = re.compile(
     r"overlays|segmentationobject.*|.*visuali[sz]ation|bbox_image.*|label_viz\.png|__macosx|[.@].*|~\$.*",
     re.IGNORECASE,
 )
-
-
-def folded(name: str) -> str:
-    """A name as compared: macOS stores accents apart from their letters, and Windows ignores case."""
-    return normalize("NFC", name).casefold()
 
 
 def is_passed_over(name: str) -> bool:

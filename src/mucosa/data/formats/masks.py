@@ -8,9 +8,9 @@ import numpy as np
 
 from mucosa.core.errors import InputError
 from mucosa.data.formats import layout
-from mucosa.data.formats.inks import read_inks
 from mucosa.data.formats.item import Found, Item, Shape, Truth, check_size
-from mucosa.data.formats.legends import NAME_LISTS, nearest_above, read_legend
+from mucosa.data.formats.label_maps import NAME_LISTS, nearest_above, read_label_map
+from mucosa.data.formats.mask_files import read_mask_file
 from mucosa.data.formats.tree import Tree
 from mucosa.data.lists import grouped
 from mucosa.media.stills import read_image
@@ -50,22 +50,22 @@ def _are_flat(paths: list[Path]) -> bool:
 
 
 def find(tree: Tree, masks: list[Path], pictures: list[Path], found: Found) -> None:
-    legends = {}
+    label_maps = {}
     for path in tree.named(*NAME_LISTS) if masks else ():
         with found.reporting():
-            legends[path.parent] = read_legend(path)
-            found.labels += legends[path.parent].by_value.values()
+            label_maps[path.parent] = read_label_map(path)
+            found.labels += label_maps[path.parent].by_value.values()
     paired = tree.pair(masks, pictures, found)
     annotated = {layout.bare_stem(item.image.stem) for item in found.items}
     for mask in masks:
         if mask in paired:
-            legend = nearest_above(mask, legends)
-            found.items.append(Item(paired[mask], mask, "masks", partial(_draw, mask), legend=legend))
+            label_map = nearest_above(mask, label_maps)
+            found.items.append(Item(paired[mask], mask, "masks", partial(_draw, mask), label_map=label_map))
         elif mask not in found.explained and layout.bare_stem(mask.stem) not in annotated:
             found.problems.append(InputError(mask, "a mask without a picture of the same name"))
 
 
 def _draw(path: Path, shape: Shape) -> Truth:
-    truth = read_inks(path)
-    check_size(path, (truth.mask.shape[0], truth.mask.shape[1]), shape, "the mask")
+    truth = read_mask_file(path)
+    check_size(truth.mask.shape, shape, "the mask")
     return truth

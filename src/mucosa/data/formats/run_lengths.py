@@ -1,4 +1,9 @@
-"""COCO's run-length masks: alternating runs of 0 and 1, down the columns."""
+"""COCO's run-length masks: alternating runs of 0 and 1, down the columns.
+
+Written here because the libraries lost when given runs that stop short of the picture: pycocotools 2.0.11
+and faster-coco-eval 1.7 return uninitialised memory as the mask. faster-coco-eval 1.8 refuses such runs, but
+has no wheel for Intel Macs.
+"""
 
 import numpy as np
 

@@ -1,21 +1,31 @@
 """A source's files, and finding the picture that an annotation belongs to."""
 
 import os
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property
 from pathlib import Path, PurePath
 
 from mucosa.core.errors import InputError
+from mucosa.core.names import NameIndex, folded
 from mucosa.core.output import MANIFEST, written_by
 from mucosa.data.formats import layout
 from mucosa.data.formats.item import Found
-from mucosa.data.formats.picture_index import PictureIndex, picture_stem
 from mucosa.data.lists import grouped
+from mucosa.media.source_names import without_suffix
 from mucosa.media.stills import IMAGE_SUFFIXES
 
 
 def absolute(path: Path) -> Path:
     """Without `..`, but with links kept: a linked picture goes by the name that the user gave it."""
     return Path(os.path.normpath(path.absolute()))
+
+
+def matching(index: NameIndex, reference: str) -> list[Path]:
+    """The pictures that share the longest ending with `reference`, whatever its suffix."""
+    parts = reference.replace("\\", "/").split("/")[-20:]
+    endings = ("/".join(parts[start:]) for start in range(len(parts)))
+    names = (index.find(ending) or index.find(without_suffix(ending)) for ending in endings)
+    return list(map(Path, next(filter(None, names), [])))
 
 
 class Tree:
@@ -29,11 +39,17 @@ class Tree:
         self.pictures = self.with_suffix(*IMAGE_SUFFIXES)
         outside = self._walk(elsewhere, without) if elsewhere else ()
         self.other_pictures = [path for path in outside if path.suffix.lower() in IMAGE_SUFFIXES]
-        self.index = PictureIndex(dict.fromkeys(self.pictures + self.other_pictures))
+
+    @cached_property
+    def index(self) -> NameIndex:
+        return self.index_of(self.pictures + self.other_pictures)
+
+    def index_of(self, pictures: Iterable[Path]) -> NameIndex:
+        return NameIndex({str(path): self.relative(path) for path in pictures})
 
     def _walk(self, root: Path, without: Path | None) -> Iterator[Path]:
         visited = {without}
-        for parent, folders, names in os.walk(root, onerror=self._record, followlinks=True):
+        for parent, folders, names in os.walk(root, onerror=self._report, followlinks=True):
             folder = Path(parent)
             is_dataset = folder != root and {"dataset.json", "origins.csv"} <= set(names)
             if folder.resolve() in visited or is_dataset:
@@ -45,7 +61,7 @@ class Tree:
                 folders[:] = [name for name in folders if name not in ("masks", "findings")]
             yield from (folder / name for name in sorted(names) if not layout.is_passed_over(name))
 
-    def _record(self, error: OSError) -> None:
+    def _report(self, error: OSError) -> None:
         self.unreadable.append(InputError(error.filename, error.strerror or str(error)))
 
     def with_suffix(self, *suffixes: str) -> list[Path]:
@@ -63,11 +79,8 @@ class Tree:
 
     def beside(self, annotation: Path) -> list[Path]:
         """The pictures in an annotation's folder that are named like it."""
-        return [
-            path
-            for path in self.index.matching(str(annotation.with_suffix("")))
-            if path.parent == annotation.parent
-        ]
+        namesakes = matching(self.index, self.relative(annotation).with_suffix("").as_posix())
+        return [path for path in namesakes if path.parent == annotation.parent]
 
     def locate(self, reference: str, annotation: Path, split: str = "") -> Path | None:
         """The picture that `annotation` names, in a path that may come from another computer."""
@@ -77,7 +90,7 @@ class Tree:
             if os.path.isfile(path := absolute(base / written)):  # noqa: PTH113 (never raises)
                 return path
         matches = [
-            path for path in self.index.matching(written) if not layout.is_mask_name(self.relative(path))
+            path for path in matching(self.index, written) if not layout.is_mask_name(self.relative(path))
         ]
         if len(matches) > 1:
             nearness = grouped(matches, lambda path: self._nearness(path, annotation, split))
@@ -111,10 +124,10 @@ class Tree:
         return paired
 
     def _place_and_stem(self, path: Path) -> Hashable:
-        return tuple(map(layout.folded, layout.own_folders(self.relative(path)))), layout.folded(path.stem)
+        return tuple(map(folded, layout.own_folders(self.relative(path)))), folded(path.stem)
 
     def _place_and_bare_stem(self, path: Path) -> Hashable:
-        return tuple(map(layout.folded, layout.own_folders(self.relative(path)))), self._bare_stem(path)
+        return tuple(map(folded, layout.own_folders(self.relative(path)))), self._bare_stem(path)
 
     def _bare_stem(self, path: Path) -> Hashable:
-        return layout.bare_stem(picture_stem(path.stem))
+        return layout.bare_stem(without_suffix(path.stem))

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from mucosa.core.errors import InputError
 from mucosa.core.files import read_bytes, validated
 from mucosa.data.formats.canvas import Canvas, Coordinate
-from mucosa.data.formats.item import Found, Item, Shape, Truth, check_size
-from mucosa.data.formats.legends import MAX_TEXT_BYTES
+from mucosa.data.formats.item import Found, Item, Shape, Truth
+from mucosa.data.formats.label_maps import MAX_TEXT_BYTES
 from mucosa.data.formats.tree import Tree
 
 
@@ -77,8 +77,7 @@ def _draw(path: Path, shape: Shape) -> Truth:
     annotation = _read(path)
     if annotation is None:
         raise InputError(path, "not a Pascal VOC annotation")
-    check_size(path, (annotation.height, annotation.width), shape)
-    canvas = Canvas(shape, path)
+    canvas = Canvas(shape, (annotation.height, annotation.width))
     for each in annotation.objects:
         canvas.box(each.name, each.xmin, each.ymin, each.xmax, each.ymax)
     return canvas.truth()

@@ -1,5 +1,6 @@
 """Recognising the pictures that a dataset already has, and what a new import changes about them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,104 +8,103 @@ from pathlib import Path
 import numpy as np
 
 from mucosa.core.errors import InputError
+from mucosa.core.names import claim, folded, shortest_distinct
 from mucosa.data.duplicates import SAME, likeness
-from mucosa.data.formats.layout import folded
+from mucosa.data.formats.item import Report
+from mucosa.data.importing.draft import Draft
 from mucosa.data.importing.patients import patient_key
-from mucosa.data.importing.record import Record
-from mucosa.data.lists import examples, grouped
+from mucosa.data.lists import grouped
 
 
 @dataclass
 class Merged:
-    records: list[Record] = field(default_factory=list)
-    replaced: list[Record] = field(default_factory=list)
-    """The earlier records that new ones took the place of."""
-    removed: list[Record] = field(default_factory=list)
-    outdated: list[Record] = field(default_factory=list)
-    """The earlier records that stay because what came for them is the annotation that they corrected."""
-    problems: list[InputError] = field(default_factory=list)
+    drafts: list[Draft] = field(default_factory=list)
+    replaced: list[Draft] = field(default_factory=list)
+    """The earlier drafts that new ones took the place of."""
+    removed: list[Draft] = field(default_factory=list)
+    outdated: list[Draft] = field(default_factory=list)
+    """The earlier drafts that stay because what came for them is the annotation that they corrected."""
 
     @property
     def changes(self) -> dict[str, int]:
-        read, updated = sum(record.is_new for record in self.records), len(self.replaced)
-        kept = len(self.records) - read
+        read, updated = sum(draft.is_new for draft in self.drafts), len(self.replaced)
+        kept = len(self.drafts) - read
         return {"added": read - updated, "updated": updated, "kept": kept, "removed": len(self.removed)}
 
-    @property
-    def notes(self) -> list[str]:
-        notes = {
-            "Removed, because their pictures are gone": self.removed,
-            "Corrections that stay in place of the older annotations just read": self.outdated,
-        }
-        return [f"{note}: {examples([r.id for r in records])}" for note, records in notes.items() if records]
 
-
-def merge(earlier: list[Record], new: list[Record], roots: Sequence[Path]) -> Merged:
+def merge(earlier: list[Draft], new: list[Draft], roots: Sequence[Path], report: Report) -> Merged:
     """A new annotation of a known picture replaces the old one. The rest stay, if their pictures do."""
     merged = Merged()
     known = dict(_known_pictures(earlier, new))
     arrivals = grouped(known, known.__getitem__)
     for old in earlier:
-        if record := _successor(old, arrivals.get(old, []), merged):
-            _inherit(record, old)
+        if draft := _successor(old, arrivals.get(old, []), merged, report):
+            _inherit(draft, old)
             merged.replaced.append(old)
-        is_gone = not record and any(map(old.image.is_relative_to, roots)) and not old.image.exists()
-        (merged.removed if is_gone else merged.records).append(record or old)
-    merged.records += [record for record in new if record not in known]
+        is_gone = not draft and any(map(old.image.is_relative_to, roots)) and not old.image.exists()
+        (merged.removed if is_gone else merged.drafts).append(draft or old)
+    merged.drafts += [draft for draft in new if draft not in known]
+    report.note("Removed, because their pictures are gone", [draft.id for draft in merged.removed])
+    outdated = [draft.id for draft in merged.outdated]
+    report.note("Corrections that stay in place of the older annotations just read", outdated)
     return merged
 
 
-def _known_pictures(earlier: list[Record], new: list[Record]) -> Iterator[tuple[Record, Record]]:
+def assign_ids(drafts: list[Draft]) -> None:
+    """The picture's stem where that is unique; else as much of its path as it takes."""
+    waiting = [draft for draft in drafts if not draft.id]
+    paths = [(re.sub(r"[/\\:]", "_", each.source), *each.folders, each.origin.stem) for each in waiting]
+    taken = {folded(draft.id) for draft in drafts}
+    for draft, name in zip(waiting, shortest_distinct(paths, "_", taken), strict=True):
+        # An id names the mask's file, and comes back from a table whose cells are stripped.
+        short = name.encode(errors="replace")[-240:].decode(errors="ignore")
+        draft.id = claim(" ".join(short.split()) or "_", taken)
+
+
+def _known_pictures(earlier: list[Draft], new: list[Draft]) -> Iterator[tuple[Draft, Draft]]:
     """The same file; or the same name and picture in another folder, as annotation tools export it."""
     by_origin = {old.origin: old for old in earlier}
-    yield from ((record, by_origin[record.origin]) for record in new if record.origin in by_origin)
+    yield from ((draft, by_origin[draft.origin]) for draft in new if draft.origin in by_origin)
     by_name = grouped(earlier, lambda old: folded(old.origin.stem))
-    elsewhere = (record for record in new if record.origin not in by_origin)
-    for name, records in grouped(elsewhere, lambda record: folded(record.origin.stem)).items():
+    elsewhere = (draft for draft in new if draft.origin not in by_origin)
+    for name, drafts in grouped(elsewhere, lambda draft: folded(draft.origin.stem)).items():
         namesakes = by_name.get(name, [])
         # Thousands of patients may each have a `001.jpg`, so only the closest few are compared.
         coarse = np.array([old.fingerprint[::4, ::4] for old in namesakes], np.int16)
-        for record in records if namesakes else ():
-            closest = (
-                np.abs(coarse - record.fingerprint[::4, ::4]).sum(axis=(1, 2)).argsort(kind="stable")[:5]
-            )
-            same = [namesakes[index] for index in closest if _is_same(record, namesakes[index])]
+        for draft in drafts if namesakes else ():
+            gaps = np.abs(coarse - draft.fingerprint[::4, ::4]).sum(axis=(1, 2))
+            closest = gaps.argsort(kind="stable")[:5]
+            same = [namesakes[index] for index in closest if _is_same(draft, namesakes[index])]
             if same:
-                yield record, max(same, key=lambda old: old.origin.parent.name == record.origin.parent.name)
+                yield draft, max(same, key=lambda old: old.origin.parent.name == draft.origin.parent.name)
 
 
-def _successor(old: Record, arrivals: list[Record], merged: Merged) -> Record | None:
+def _successor(old: Draft, arrivals: list[Draft], merged: Merged, report: Report) -> Draft | None:
     """The arrival that says something new, if any. An annotation that was corrected does not come back."""
     usable = []
-    for record in arrivals:
-        if _would_erase(record, old):
-            reason = (
-                f"is sample {old.id}, which {old.annotation} annotates; a bare picture does not replace that"
-            )
-            merged.problems.append(InputError(record.origin, reason))
-        elif record.version in old.superseded and record.annotation != old.annotation and old.image.exists():
+    for draft in arrivals:
+        if not draft.annotation and old.annotation and old.image.exists():
+            reason = f"{old.annotation} annotates it as sample {old.id}; a bare picture does not replace that"
+            report.problems.append(InputError(draft.origin, reason))
+        elif draft.version in old.superseded and draft.annotation != old.annotation and old.image.exists():
             merged.outdated.append(old)
         else:
-            usable.append(record)
-    return max(reversed(usable), key=lambda record: record.version != old.version, default=None)
+            usable.append(draft)
+    return max(reversed(usable), key=lambda draft: draft.version != old.version, default=None)
 
 
-def _is_same(record: Record, old: Record) -> bool:
-    patients = {patient_key(each.given_patient) for each in (record, old) if each.given_patient}
-    return len(patients) < 2 and likeness(record.fingerprint, old.fingerprint) >= SAME
+def _is_same(draft: Draft, old: Draft) -> bool:
+    patients = {patient_key(each.given_patient) for each in (draft, old) if each.given_patient}
+    return len(patients) < 2 and likeness(draft.fingerprint, old.fingerprint) >= SAME
 
 
-def _would_erase(record: Record, old: Record) -> bool:
-    return not record.annotation and old.annotation is not None and old.image.exists()
-
-
-def _inherit(record: Record, old: Record) -> None:
-    record.id, record.split = old.id, old.split
-    record.has_learnt_patient = bool(record.given_patient) and not old.patient
-    record.given_split = record.given_split or old.given_split
-    record.attributes = old.attributes | record.attributes
-    record.source = old.source
-    is_corrected_elsewhere = record.annotation != old.annotation and record.version != old.version
-    record.superseded = (*old.superseded, old.version) if is_corrected_elsewhere else old.superseded
-    if patient_key(record.given_patient) in ("", patient_key(old.given_patient)):
-        record.given_patient, record.patient = old.given_patient, old.patient
+def _inherit(draft: Draft, old: Draft) -> None:
+    draft.id, draft.split = old.id, old.split
+    draft.has_learnt_patient = bool(draft.given_patient) and not old.patient
+    draft.given_split = draft.given_split or old.given_split
+    draft.attributes = old.attributes | draft.attributes
+    draft.source = old.source
+    is_corrected_elsewhere = draft.annotation != old.annotation and draft.version != old.version
+    draft.superseded = (*old.superseded, old.version) if is_corrected_elsewhere else old.superseded
+    if patient_key(draft.given_patient) in ("", patient_key(old.given_patient)):
+        draft.given_patient, draft.patient = old.given_patient, old.patient

@@ -3,19 +3,25 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from mucosa.core.errors import InputError, MucosaError
+from mucosa.core.errors import InputError, InputErrors, MucosaError
 from mucosa.core.files import PathLike
 from mucosa.core.output import output_folder
+from mucosa.core.parallel import map_ahead
 from mucosa.core.progress import Progress, no_progress
-from mucosa.data.formats.item import NEGATIVES, UNLABELLED, Legend
-from mucosa.data.formats.legends import parse_colour
+from mucosa.core.task import Task
+from mucosa.data.formats.item import NEGATIVES, UNLABELLED, Report
+from mucosa.data.formats.label_maps import parse_colour
 from mucosa.data.importing import contact_sheet, store
-from mucosa.data.importing.importer import Importer
-from mucosa.data.importing.naming import Naming
-from mucosa.data.importing.patients import PatientRule
-from mucosa.data.importing.summary import ImportSummary
-from mucosa.data.splits import parse_ratio
+from mucosa.data.importing.groups import form_groups, people
+from mucosa.data.importing.identity import assign_ids, merge
+from mucosa.data.importing.label_mapping import LabelMapper, LabelOptions
+from mucosa.data.importing.patients import PatientRule, name_patients
+from mucosa.data.importing.reading import read_drafts
+from mucosa.data.importing.sources import open_sources
+from mucosa.data.importing.summary import ImportSummary, summarize
+from mucosa.data.splits import assign_splits, keep_patients_in_place, parse_ratio
 
 Paths = PathLike | Iterable[PathLike]
 
@@ -27,6 +33,7 @@ def import_dataset(
     negatives: Paths = (),
     unlabelled: Paths = (),
     images: PathLike | None = None,
+    task: Task | str | None = None,
     labels: str | Sequence[str] = (),
     rename: Mapping[str, str] | None = None,
     colours: Mapping[str, str] | None = None,
@@ -43,19 +50,57 @@ def import_dataset(
     colours such as `"#ff0000"` to labels. `images` holds the pictures, if the sources do not. Files that
     cannot be used are left out, and listed in the result's `skipped`.
     """
-    folder = Path(output).resolve()
+    folder, shares, report = Path(output).resolve(), parse_ratio(ratio), Report()
     kinds = ((sources, None), (negatives, NEGATIVES), (unlabelled, UNLABELLED))
     paths = [(path, kind) for given, kind in kinds for path in dict.fromkeys(_resolved(given))]
     if not paths:
         raise MucosaError("Name at least one source to import.")
     if folder in dict(paths):
         raise InputError(folder, "is a source; the dataset needs a folder of its own")
-    legend = Legend(by_colour={parse_colour(colour): name for colour, name in (colours or {}).items()})
-    naming = Naming(labels.split(",") if isinstance(labels, str) else labels, rename or {}, legend)
-    patients = PatientRule(patients_from_folders, patient_pattern, same_patients)
-    importer = Importer(folder, naming, patients, parse_ratio(ratio), seed, progress)
-    with output_folder(folder, "import", (*store.FILES, contact_sheet.NAME)) as staging:
-        return importer.run(paths, Path(images).resolve() if images else None, staging)
+    if task not in (None, *Task):
+        raise MucosaError(f"The task is {' or '.join(Task)}, not {task!r}.")
+    by_colour = {parse_colour(colour): name for colour, name in (colours or {}).items()}
+    names = labels.split(",") if isinstance(labels, str) else labels
+    options = LabelOptions(names, rename or {}, by_colour, Task(task) if task else None)
+    patients = PatientRule(patients_from_folders, patient_pattern)
+    with (
+        output_folder(folder, "import", (*store.FILES, contact_sheet.NAME)) as staging,
+        TemporaryDirectory(dir=staging) as scratch,
+    ):
+        stored, earlier = store.read_drafts(folder)
+        if stored and (stored.shares, stored.seed) != (shares, seed):
+            report.notes.append(
+                "The ratio or seed differs from the last import's. It places only new patients."
+            )
+        progress("Finding annotations", 0, None)
+        opened = open_sources(paths, Path(images).resolve() if images else None, folder, report)
+        new = read_drafts(opened, patients, Path(scratch), report, progress)
+        mapper = LabelMapper(options, new, stored.label_set if stored else None, report)
+        merged = merge(earlier, mapper.usable, [source.tree.root for source in opened], report)
+        declared = [name for source in opened for name in source.found.labels if name.strip()]
+        opened.clear()  # Their lists of files take as much memory as all that follows.
+        drafts = merged.drafts
+        if report.faults or not (merged.outdated or any(draft.is_new for draft in drafts)):
+            raise InputErrors("Nothing was imported:", report.faults + report.problems)
+        classes = mapper.number(drafts, merged.replaced + merged.removed, declared)
+        assign_ids(drafts)
+
+        progress("Looking for near-duplicates", 0, None)
+        former = stored.former_patients if stored else {}
+        former |= {draft.patient: draft.split for draft in merged.removed if draft.patient}
+        name_patients(drafts, same_patients, report)
+        duplicates = form_groups(drafts, same_patients)
+        keep_patients_in_place(people(drafts, same_patients), former, report)
+        assign_splits(drafts, shares, seed, report)
+
+        for done, _ in enumerate(map_ahead(lambda draft: store.place(draft, classes, staging), drafts), 1):
+            progress("Writing masks", done, len(drafts))
+        info = store.StoredInfo(
+            task=classes.task, labels=list(classes.names), shares=shares, seed=seed, former_patients=former
+        )
+        store.write_drafts(staging, folder, info, drafts)
+        contact_sheet.write_contact_sheet(staging / contact_sheet.NAME, drafts, classes)
+        return summarize(folder, classes, drafts, duplicates, merged.changes, report)
 
 
 def _resolved(paths: Paths) -> list[Path]:

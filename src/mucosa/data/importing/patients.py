@@ -7,9 +7,9 @@ from pathlib import Path
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.labels import label_key
 from mucosa.data.formats import layout
+from mucosa.data.formats.item import Report
 from mucosa.data.formats.tree import Tree
-from mucosa.data.importing.record import Record
-from mucosa.data.lists import examples
+from mucosa.data.importing.draft import Draft
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,6 @@ class PatientRule:
 
     from_folders: bool = False
     pattern: str | None = None
-    are_shared: bool | None = None
-    """Whether one name in two sources is one person; None to go by the look of the name."""
 
     def __post_init__(self) -> None:
         try:
@@ -40,36 +38,29 @@ class PatientRule:
         return ""
 
 
-def name_patients(records: list[Record], are_shared: bool | None) -> list[str]:
-    """Give each person one name, and return notes.
+def name_patients(drafts: list[Draft], are_shared: bool | None, report: Report) -> None:
+    """Give each person one name.
 
     A name that recurs in another source is the same person, unless it is a mere counter such as `7`: then it
     becomes `source/7`. `are_shared` overrules that either way.
     """
-    first: dict[str, Record] = {}
+    first: dict[str, Draft] = {}
     names: dict[tuple[str, str], str] = {}
     shared: set[str] = set()
     parted: set[str] = set()
-    for record in sorted((each for each in records if each.given_patient), key=lambda each: not each.patient):
-        key = patient_key(record.given_patient)
-        owner = first.setdefault(key, record)
+    for draft in sorted((each for each in drafts if each.given_patient), key=lambda each: not each.patient):
+        key = patient_key(draft.given_patient)
+        owner = first.setdefault(key, draft)
         is_parted = not are_shared and (are_shared is False or bool(re.fullmatch(r"\d{1,3}", key)))
         name = owner.patient or owner.given_patient
-        if owner.source != record.source and not record.patient and (record.source, key) not in names:
-            (parted if is_parted else shared).add(record.given_patient)
-            name = f"{record.source}/{record.given_patient}" if is_parted else name
-        record.patient = names.setdefault((record.source, key), record.patient or name)
-    if are_shared is not None:
-        return []
-    choices = (
-        (shared, "the same people", "--separate-patients"),
-        (parted, "different people", "--same-patients"),
-    )
-    return [
-        f"Patients in several sources were taken as {who} (if wrong, use {option}): {examples(sorted(names))}"
-        for names, who, option in choices
-        if names
-    ]
+        if owner.source != draft.source and not draft.patient and (draft.source, key) not in names:
+            (parted if is_parted else shared).add(draft.given_patient)
+            name = f"{draft.source}/{draft.given_patient}" if is_parted else name
+        draft.patient = names.setdefault((draft.source, key), draft.patient or name)
+    if are_shared is None:
+        taken = "Patients in several sources were taken as"
+        report.note(f"{taken} the same people (if wrong, use --separate-patients)", sorted(shared))
+        report.note(f"{taken} different people (if wrong, use --same-patients)", sorted(parted))
 
 
 def patient_key(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Writing records as a dataset, and reading them back for the next import."""
+"""Writing drafts as a dataset, and reading them back for the next import."""
 
 import os
 import shutil
@@ -10,19 +10,13 @@ import numpy as np
 from mucosa.core.errors import InputError
 from mucosa.core.files import read_stored, write_json
 from mucosa.core.labels import IGNORE, LabelSet, StoredLabels
-from mucosa.core.tables.table import read_table, write_csv
-from mucosa.data.dataset import (
-    COLUMNS,
-    DERIVED_COLUMNS,
-    Sample,
-    open_dataset,
-    relative_path,
-    sample_cells,
-)
+from mucosa.core.tables.stored import read_csv
+from mucosa.core.tables.table import write_csv
+from mucosa.data.dataset import COLUMNS, DERIVED_COLUMNS, Sample, open_dataset, relative_path, sample_cells
 from mucosa.data.duplicates import read_fingerprints, write_fingerprints
-from mucosa.data.formats.item import Ink
+from mucosa.data.formats.item import MaskValue
 from mucosa.data.formats.tree import absolute
-from mucosa.data.importing.record import Record
+from mucosa.data.importing.draft import Draft
 from mucosa.media.stills import read_image, read_mask, write_mask
 from mucosa.media.view.capsule import find_capsule_view
 
@@ -37,27 +31,28 @@ class StoredInfo(StoredLabels):
     """The splits of patients whose pictures are gone, in case they come back."""
 
 
-def read_records(folder: Path) -> tuple[StoredInfo | None, list[Record]]:
+def read_drafts(folder: Path) -> tuple[StoredInfo | None, list[Draft]]:
     if not (folder / "dataset.json").is_file():
         return None, []
     dataset = open_dataset(folder)
-    rows = read_table(folder / "origins.csv", _ORIGINS).rows
+    rows = read_csv(folder / "origins.csv", _ORIGINS)
     fingerprints = read_fingerprints(folder / "fingerprints.npy")
     try:
         origins = {row.cells["id"]: (row.cells, each) for row, each in zip(rows, fingerprints, strict=True)}
-        records = [_record(folder, dataset.labels, each, *origins[each.id]) for each in dataset.samples]
+        drafts = [_draft(folder, dataset.labels, each, *origins[each.id]) for each in dataset.samples]
     except (ValueError, LookupError) as error:
         raise InputError(
             folder, "its files no longer agree with each other; import into a new folder"
         ) from error
-    return read_stored(StoredInfo, folder / "dataset.json"), records
+    return read_stored(StoredInfo, folder / "dataset.json"), drafts
 
 
-def _record(
+def _draft(
     folder: Path, labels: LabelSet, sample: Sample, cells: dict[str, str], fingerprint: np.ndarray
-) -> Record:
+) -> Draft:
     classes = tuple(map(int, cells["classes"].split()))
-    return Record(
+    given = cells["given_patient"]  # A patient typed into the dataset's own table takes its place.
+    return Draft(
         source=cells["from_source"],
         format=cells["format"],
         origin=absolute(folder / cells["origin"]),
@@ -67,10 +62,7 @@ def _record(
         meanings={index: labels.names[index] for index in classes},
         boxes=sample.boxes,
         extracted=sample.image if sample.image.parent == folder / "images" else None,
-        # A patient typed into the dataset's own table counts as given.
-        given_patient=cells["given_patient"]
-        if sample.patient.endswith(f"/{cells['given_patient']}")
-        else sample.patient,
+        given_patient=given if sample.patient.endswith(f"/{given}") else sample.patient,
         given_split=cells["given_split"],
         attributes=sample.attributes,
         version=cells.get("version", ""),
@@ -83,31 +75,29 @@ def _record(
     )
 
 
-def place(record: Record, labels: LabelSet, staging: Path) -> None:
-    """Put a record's mask into `staging` with its final class indices, and its picture if it has no file."""
-    target, classes = staging / "masks" / f"{record.id}.png", record.indices
+def place(draft: Draft, labels: LabelSet, staging: Path) -> None:
+    """Put a draft's mask into `staging` with its final class indices, and its picture if it has no file."""
+    target, classes = staging / "masks" / f"{draft.id}.png", draft.indices
     if all(value == index for value, index in classes.items()):
-        _transfer(record.mask, target, record.is_new)
+        _transfer(draft.mask, target, draft.is_new)
     else:
         table = np.arange(256, dtype=np.uint8)
         table[list(classes)] = list(classes.values())
-        mask = cv2.LUT(read_mask(record.mask), table)
-        if not labels.task.has_lesions and _black_is_soiled(record):
-            mask[find_capsule_view(read_image(record.image)).mask == 0] = IGNORE
+        mask = cv2.LUT(read_mask(draft.mask), table)
+        if not labels.task.has_lesions and _black_is_soiled(draft):
+            mask[find_capsule_view(read_image(draft.image)).mask == 0] = IGNORE
         write_mask(target, mask, labels)
-    record.mask = target
-    record.boxes = tuple(
-        (classes[ink], box) for ink, box in record.boxes if classes.get(ink) in record.classes
-    )
-    if record.extracted:
-        target = staging / "images" / f"{record.id}{record.extracted.suffix}"
-        record.extracted = _transfer(record.extracted, target, record.is_new)
+    draft.mask = target
+    draft.boxes = tuple((classes[v], box) for v, box in draft.boxes if classes.get(v) in draft.classes)
+    if draft.extracted:
+        target = staging / "images" / f"{draft.id}{draft.extracted.suffix}"
+        draft.extracted = _transfer(draft.extracted, target, draft.is_new)
 
 
-def _black_is_soiled(record: Record) -> bool:
+def _black_is_soiled(draft: Draft) -> bool:
     """Such masks are black in the corners too, where there is nothing to be soiled."""
     return any(
-        isinstance(ink, Ink) and ink.value == 0 and record.indices[v] for v, ink in record.meanings.items()
+        isinstance(m, MaskValue) and m.value == 0 and draft.indices[v] for v, m in draft.meanings.items()
     )
 
 
@@ -122,36 +112,34 @@ def _transfer(path: Path, target: Path, is_temporary: bool) -> Path:
     return target
 
 
-def write_records(staging: Path, folder: Path, info: StoredInfo, records: list[Record]) -> None:
+def write_drafts(staging: Path, folder: Path, info: StoredInfo, drafts: list[Draft]) -> None:
     """Write the tables into `staging`, with the paths that will hold once it has become `folder`."""
-    own = dict.fromkeys(["source", *(name for record in records for name in record.attributes)])
-    rows = (sample_cells(_sample(record, folder), folder) for record in records)
+    own = dict.fromkeys(["source", *(name for draft in drafts for name in draft.attributes)])
+    rows = (sample_cells(_sample(draft, folder), folder) for draft in drafts)
     write_csv(staging / "samples.csv", [*COLUMNS, *own, *DERIVED_COLUMNS], rows)
-    origins = (_origin_cells(record, folder) for record in records)
+    origins = (_origin_cells(draft, folder) for draft in drafts)
     write_csv(staging / "origins.csv", [*_ORIGINS, "version", "superseded"], origins)
-    write_fingerprints(staging / "fingerprints.npy", [record.fingerprint for record in records])
+    write_fingerprints(staging / "fingerprints.npy", [draft.fingerprint for draft in drafts])
     write_json(staging / "dataset.json", info.model_dump())
 
 
-def _sample(record: Record, folder: Path) -> Sample:
-    image = folder / "images" / record.extracted.name if record.extracted else record.origin
-    mask = folder / "masks" / record.mask.name
-    attributes = {"source": record.source} | record.attributes
-    return Sample(
-        record.id, record.patient, record.split, image, mask, record.group, record.boxes, attributes
-    )
+def _sample(draft: Draft, folder: Path) -> Sample:
+    image = folder / "images" / draft.extracted.name if draft.extracted else draft.origin
+    mask = folder / "masks" / draft.mask.name
+    attributes = {"source": draft.source} | draft.attributes
+    return Sample(draft.id, draft.patient, draft.split, image, mask, draft.group, draft.boxes, attributes)
 
 
-def _origin_cells(record: Record, folder: Path) -> dict[str, str]:
+def _origin_cells(draft: Draft, folder: Path) -> dict[str, str]:
     return {
-        "id": record.id,
-        "from_source": record.source,
-        "format": record.format,
-        "origin": relative_path(record.origin, folder),
-        "annotation": relative_path(record.annotation, folder) if record.annotation else "",
-        "given_patient": record.given_patient,
-        "given_split": record.given_split,
-        "version": record.version,
-        "superseded": " ".join(record.superseded),
-        "classes": " ".join(map(str, record.classes)),
+        "id": draft.id,
+        "from_source": draft.source,
+        "format": draft.format,
+        "origin": relative_path(draft.origin, folder),
+        "annotation": relative_path(draft.annotation, folder) if draft.annotation else "",
+        "given_patient": draft.given_patient,
+        "given_split": draft.given_split,
+        "version": draft.version,
+        "superseded": " ".join(draft.superseded),
+        "classes": " ".join(map(str, draft.classes)),
     }

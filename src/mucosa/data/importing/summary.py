@@ -1,7 +1,7 @@
 """What an import found and did."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -9,8 +9,8 @@ from typing import Any
 from mucosa.core.errors import InputError
 from mucosa.core.labels import POLYP, LabelSet
 from mucosa.data.dataset import SPLITS
-from mucosa.data.formats.item import NEGATIVES, UNLABELLED
-from mucosa.data.importing.record import Record
+from mucosa.data.formats.item import NEGATIVES, UNLABELLED, Report
+from mucosa.data.importing.draft import Draft
 from mucosa.data.lists import examples, grouped
 
 
@@ -26,15 +26,15 @@ class Counts:
     unlabelled: int
 
     @classmethod
-    def of(cls, records: list[Record]) -> "Counts":
-        unlabelled = sum(record.format == UNLABELLED for record in records)
+    def of(cls, drafts: list[Draft]) -> "Counts":
+        unlabelled = sum(draft.format == UNLABELLED for draft in drafts)
         return cls(
-            samples=len(records),
-            formats=[name for name, _ in Counter(record.format for record in records).most_common()],
-            splits={split: sum(record.split == split for record in records) for split in SPLITS},
-            patients=len({record.patient for record in records} - {""}),
-            without_patient=sum(not record.patient for record in records),
-            negatives=sum(not record.classes for record in records) - unlabelled,
+            samples=len(drafts),
+            formats=[name for name, _ in Counter(draft.format for draft in drafts).most_common()],
+            splits={split: sum(draft.split == split for draft in drafts) for split in SPLITS},
+            patients=len({draft.patient for draft in drafts} - {""}),
+            without_patient=sum(not draft.patient for draft in drafts),
+            negatives=sum(not draft.classes for draft in drafts) - unlabelled,
             unlabelled=unlabelled,
         )
 
@@ -53,7 +53,7 @@ class ImportSummary:
     """Each set of near-duplicates, as the split of each of its ids."""
     straddling_patients: list[str]
     warnings: list[str]
-    skipped: list[InputError] = field(default_factory=list)
+    skipped: list[InputError]
 
     @property
     def straddling_duplicates(self) -> list[dict[str, str]]:
@@ -62,6 +62,7 @@ class ImportSummary:
     def to_json(self) -> dict[str, Any]:
         return {
             "dataset": str(self.folder),
+            "task": self.labels.task,
             "labels": list(self.labels.names),
             **asdict(self.total),
             "sources": {name: asdict(counts) for name, counts in self.sources.items()},
@@ -78,37 +79,39 @@ class ImportSummary:
 def summarize(
     folder: Path,
     labels: LabelSet,
-    records: list[Record],
-    duplicates: list[list[Record]],
+    drafts: list[Draft],
+    duplicates: list[list[Draft]],
     changes: dict[str, int],
+    report: Report,
 ) -> ImportSummary:
-    by_patient = grouped((record for record in records if record.patient), lambda record: record.patient)
-    shown = Counter(index for record in records for index in record.classes)
+    by_patient = grouped((draft for draft in drafts if draft.patient), lambda draft: draft.patient)
+    shown = Counter(index for draft in drafts for index in draft.classes)
     summary = ImportSummary(
         folder=folder,
         labels=labels,
-        total=Counts.of(records),
-        sources={name: Counts.of(each) for name, each in grouped(records, lambda r: r.source).items()},
+        total=Counts.of(drafts),
+        sources={name: Counts.of(each) for name, each in grouped(drafts, lambda d: d.source).items()},
         pictures_with={name: shown[index] for index, name in enumerate(labels.names) if index},
         changes=changes,
-        duplicates=[{record.id: record.split for record in each} for each in duplicates],
+        duplicates=[{draft.id: draft.split for draft in each} for each in duplicates],
         straddling_patients=[name for name, each in by_patient.items() if len({r.split for r in each}) > 1],
         warnings=[],
+        skipped=report.problems,
     )
-    summary.warnings.extend(_about_truth(records, labels) + _about_splits(summary))
+    summary.warnings.extend(_about_truth(drafts, labels) + _about_splits(summary) + report.notes)
     return summary
 
 
-def _about_truth(records: list[Record], labels: LabelSet) -> list[str]:
+def _about_truth(drafts: list[Draft], labels: LabelSet) -> list[str]:
     warnings = []
-    for source, new in grouped((record for record in records if record.is_new), lambda r: r.source).items():
-        if taken := sum(record.format == NEGATIVES for record in new):
+    for source, new in grouped((draft for draft in drafts if draft.is_new), lambda d: d.source).items():
+        if taken := sum(draft.format == NEGATIVES for draft in new):
             warnings.append(
                 f"Pictures without annotations in {source} ({taken:,}) were taken as NEGATIVES: all "
                 f"{labels.names[0]}. If they are merely not annotated yet, import them with --unlabelled."
             )
-        painted = [record.painted for record in new if record.format == "masks"]
-        if labels == POLYP and painted and median(painted) > 0.5:
+        coverage = [draft.coverage for draft in new if draft.format == "masks"]
+        if labels == POLYP and coverage and median(coverage) > 0.5:
             warnings.append(
                 f"The masks of {source} are mostly white, which was taken as polyp. For capsule cleanliness, "
                 "import into a new folder with: --colour white=clean --colour black=non-clean"

@@ -13,9 +13,9 @@ from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE, LabelSet
 from mucosa.core.task import Task
-from mucosa.data.formats.inks import LARGEST_INDEX, read_inks
-from mucosa.data.formats.item import Ink, check_size
-from mucosa.data.importing.mask_values import is_leftover
+from mucosa.data.formats.item import MaskValue, blaming, check_size
+from mucosa.data.formats.label_maps import is_class_0
+from mucosa.data.formats.mask_files import LARGEST_INDEX, read_mask_file
 from mucosa.evaluation.datasets.scorer import Example, Prediction
 from mucosa.media.stills import IMAGE_SUFFIXES
 
@@ -25,7 +25,7 @@ class SavedMasks:
 
     def __init__(self, folder: Path, names: Sequence[str], task: Task) -> None:
         self.folder = folder
-        self.labels = LabelSet(tuple(sorted(names, key=lambda name: not is_leftover(name))), task)
+        self.labels = LabelSet(tuple(sorted(names, key=lambda name: not is_class_0(name))), task)
         self._classes = [self.labels.index(name) for name in names]
         self._files: dict[str, list[Path]] = defaultdict(list)
         for path in sorted(folder.rglob("*")):
@@ -38,7 +38,8 @@ class SavedMasks:
     def predict(self, example: Example) -> Prediction:
         path, shape = self._file(example.sample.id), example.truth.shape
         values, inks = _read(path)
-        check_size(path, (values.shape[0], values.shape[1]), (shape[0], shape[1]), "the mask")
+        with blaming(path):
+            check_size(values.shape, (shape[0], shape[1]), "the mask")
         table = np.full(256, IGNORE, np.uint8)
         paints = sum(ink.value != 0 for ink in inks.values())
         table[list(inks)] = [self._class(ink, paints, path) for ink in inks.values()]
@@ -75,7 +76,7 @@ class SavedMasks:
             raise InputError(paths[0], f"{paths[1]} is named for the same sample; remove one")
         return paths[0]
 
-    def _class(self, ink: Ink, paints: int, path: Path) -> int:
+    def _class(self, ink: MaskValue, paints: int, path: Path) -> int:
         count = len(self._classes)
         if ink.value is not None and ink.value < count:
             return self._classes[ink.value]
@@ -97,6 +98,6 @@ class SavedMasks:
         return len(self.labels.counted) > 1
 
 
-def _read(path: Path) -> tuple[Pixels, dict[int, Ink]]:
-    read = read_inks(path)
-    return read.mask, {value: ink for value, ink in read.meanings.items() if isinstance(ink, Ink)}
+def _read(path: Path) -> tuple[Pixels, dict[int, MaskValue]]:
+    read = read_mask_file(path)
+    return read.mask, {value: ink for value, ink in read.meanings.items() if isinstance(ink, MaskValue)}

@@ -2,19 +2,26 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
 
 from PIL import ImageColor
 
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.files import read_bytes
-from mucosa.core.labels import Colour
-from mucosa.data.formats.item import Legend
+from mucosa.core.labels import POLYP, Colour, label_key
+from mucosa.data.formats.item import LabelMap
 
 NAME_LISTS = ("class_names.txt", "label_names.txt", "classes.txt", "labels.txt", "labelmap.txt", "obj.names")
 MAX_TEXT_BYTES = 16 * 2**20
 IGNORED = "__ignore__"
-T = TypeVar("T")
+BACKGROUND = POLYP.names[0]
+
+
+def is_class_0(name: str) -> bool:
+    return label_key(name).strip("_") in (BACKGROUND, "bg", "clean")
+
+
+def is_ignored(name: str) -> bool:
+    return label_key(name) in (IGNORED, "_ignore_")
 
 
 def read_lines(path: Path) -> list[str]:
@@ -26,25 +33,25 @@ def read_lines(path: Path) -> list[str]:
     return [line.strip() for line in text.splitlines() if line.strip()]
 
 
-def read_legend(path: Path) -> Legend:
+def read_label_map(path: Path) -> LabelMap:
     """One name a line, in index order; or CVAT's `name:red,green,blue::`."""
     lines = [line for line in read_lines(path) if not line.startswith("#")]
     has_fields = all(":" in line for line in lines) or any("::" in line for line in lines)
     if path.name.lower() == "labelmap.txt" and has_fields:
-        return _label_map(path, lines)
+        return _cvat_map(path, lines)
     # LabelMe's own list starts with this label, which has no index.
-    return Legend(dict(enumerate(lines[1:] if lines[:1] == [IGNORED] else lines)))
+    return LabelMap(dict(enumerate(lines[1:] if lines[:1] == [IGNORED] else lines)))
 
 
-def _label_map(path: Path, lines: list[str]) -> Legend:
-    legend = Legend()
+def _cvat_map(path: Path, lines: list[str]) -> LabelMap:
+    label_map = LabelMap()
     for index, line in enumerate(lines):
         try:
             name, colour, *_ = line.split(":")
-            legend.by_value[index] = legend.by_colour[parse_colour(colour)] = name
+            label_map.by_value[index] = label_map.by_colour[parse_colour(colour)] = name
         except (ValueError, MucosaError) as error:
             raise InputError(path, f"{line[:60]!r} is not of the form name:red,green,blue::") from error
-    return legend
+    return label_map
 
 
 def parse_colour(text: str) -> Colour:
@@ -60,7 +67,7 @@ def parse_colour(text: str) -> Colour:
     return red, green, blue
 
 
-def nearest_above(path: Path, by_folder: Mapping[Path, T]) -> T | None:
+def nearest_above(path: Path, by_folder: Mapping[Path, LabelMap]) -> LabelMap | None:
     """The entry of the closest folder that holds `path`."""
     folders = path.parents if by_folder else ()
     return next((by_folder[folder] for folder in folders if folder in by_folder), None)

@@ -1,15 +1,15 @@
-"""One picture on its way into a dataset."""
+"""A sample on its way into a dataset."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from mucosa.core.frame import Pixels
 from mucosa.core.view import Box
-from mucosa.data.formats.item import Ink, Legend
+from mucosa.data.formats.item import LabelMap, MaskValue
 
 
 @dataclass(slots=True, eq=False)
-class Record:
+class Draft:
     source: str
     format: str
     origin: Path
@@ -18,10 +18,10 @@ class Record:
     fingerprint: Pixels
     mask: Path
     """Where its mask lies for now, numbered as `meanings` says."""
-    meanings: dict[int, str | Ink]
+    meanings: dict[int, str | MaskValue]
     """The values that occur in the mask."""
     boxes: tuple[tuple[int, Box], ...] = ()
-    legend: Legend | None = None
+    label_map: LabelMap | None = None
     extracted: Path | None = None
     """Where its picture lies for now, if the dataset must hold it."""
     folders: tuple[str, ...] = ()
@@ -32,11 +32,10 @@ class Record:
     """A checksum of what its annotation says."""
     superseded: tuple[str, ...] = ()
     """The versions that annotations in other files have replaced."""
-    painted: float = 0
+    coverage: float = 0
     """The share of its mask that is not black."""
     is_new: bool = True
     """False for one that an earlier import brought and this one leaves alone."""
-
     has_learnt_patient: bool = False
     """True if an earlier import placed it without knowing its patient."""
 

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE, Colour
-from mucosa.data.formats.item import Ink, Truth
+from mucosa.data.formats.item import MaskValue, Truth
 from mucosa.media.stills import open_image
 
 BLACK: Colour = (0, 0, 0)
@@ -24,7 +24,7 @@ _MOST_PLATEAUS = 12
 _NOT_A_MASK = "not a mask: it has shades, like a photograph or a probability map"
 
 
-def read_inks(path: Path) -> Truth:
+def read_mask_file(path: Path) -> Truth:
     with open_image(path) as file:
         is_lossy = file.format in ("JPEG", "MPO")
         image = ImageOps.exif_transpose(file)
@@ -64,7 +64,7 @@ def _holds_indices(image: Image.Image) -> bool:
 def _indexed(image: Image.Image) -> Truth:
     palette = _palette(image)
     counted = {index: colour for index, colour in palette.items() if index != IGNORE}
-    return Truth(np.asarray(image), {index: Ink(index, colour) for index, colour in counted.items()})
+    return Truth(np.asarray(image), {index: MaskValue(index, colour) for index, colour in counted.items()})
 
 
 def _is_stretched(values: NDArray[Any]) -> bool:
@@ -78,8 +78,10 @@ def _wide(values: NDArray[Any], path: Path) -> Truth:
         raise InputError(path, _NOT_A_MASK)
     if distinct[0] < -1:
         raise InputError(path, f"its value {distinct[0]:g} is no class index, nor -1 for not counted")
-    inks = [_ink((IGNORE if value in (-1, 65535) else int(value),), True) for value in distinct.tolist()]
-    return Truth(mask.reshape(values.shape).astype(np.uint8), dict(enumerate(inks)))
+    meanings = [
+        _mask_value((IGNORE if value in (-1, 65535) else int(value),), True) for value in distinct.tolist()
+    ]
+    return Truth(mask.reshape(values.shape).astype(np.uint8), dict(enumerate(meanings)))
 
 
 def _grey_or_colour(image: Image.Image, is_lossy: bool) -> Pixels:
@@ -190,10 +192,12 @@ def _nearest(pixels: Pixels, colours: NDArray[np.int_], is_exact: bool) -> Truth
             gap = cv2.transform(gaps * gaps, np.ones((1, 3), np.float32))
             mask[gap < best] = index
             np.minimum(best, gap, out=best)
-    return Truth(mask, {index: _ink(tuple(each), is_exact) for index, each in enumerate(colours.tolist())})
+    return Truth(
+        mask, {index: _mask_value(tuple(each), is_exact) for index, each in enumerate(colours.tolist())}
+    )
 
 
-def _ink(channels: tuple[int, ...], is_exact: bool) -> Ink:
+def _mask_value(channels: tuple[int, ...], is_exact: bool) -> MaskValue:
     if min(channels) == max(channels):
-        return Ink(channels[0], (channels[0], channels[0], channels[0]), is_exact)
-    return Ink(None, (channels[0], channels[1], channels[2]), is_exact)
+        return MaskValue(channels[0], (channels[0], channels[0], channels[0]), is_exact)
+    return MaskValue(None, (channels[0], channels[1], channels[2]), is_exact)

@@ -10,16 +10,14 @@ from mucosa.core.tables.table import Row, Table, read_table
 from mucosa.data.dataset import COLUMNS, DERIVED_COLUMNS
 from mucosa.data.formats import layout
 from mucosa.data.formats.item import Found
-from mucosa.data.formats.picture_index import PictureIndex
-from mucosa.data.formats.tree import Tree, absolute
-from mucosa.data.lists import examples
+from mucosa.data.formats.tree import Tree, absolute, matching
 
 _TABLES = ("samples.csv", "samples.xlsx")
 _PATIENT_COLUMNS = ("patient", "patient id", "patient_id", "patientid")
 
 
 @dataclass(frozen=True, slots=True)
-class Given:
+class Metadata:
     """What the user's table says about one picture."""
 
     patient: str = ""
@@ -27,44 +25,38 @@ class Given:
     attributes: dict[str, str] = field(default_factory=dict)
 
 
-def read_tables(tree: Tree, found: Found, faults: list[InputError]) -> dict[Path, Given]:
+def read_metadata(tree: Tree, found: Found) -> dict[Path, Metadata]:
     """What the source's tables say. A split is for good, so a doubtful row stops the import."""
-    given: dict[Path, Given] = {}
+    given: dict[Path, Metadata] = {}
     pictures = [item.image for item in found.items]
     own = sorted(tree.named(*_TABLES), key=lambda path: len(path.parts))
-    beside = (
-        [] if own or (tree.root.parent / "dataset.json").exists() else [tree.root.parent / n for n in _TABLES]
-    )
-    for path in own or filter(Path.is_file, beside):
+    beside = [] if own or (tree.root.parent / "dataset.json").exists() else _TABLES
+    for path in own or filter(Path.is_file, map(tree.root.parent.joinpath, beside)):
+        covered = {each for each in pictures if len(own) < 2 or each.is_relative_to(path.parent)}
         try:
-            table = read_table(path, ["image"])
+            rows, strays = _match_rows(read_table(path, ["image"]), tree, covered, found.faults)
         except InputError as fault:
-            faults.append(fault)
+            found.faults.append(fault)
             continue
-        covered = (
-            pictures if len(own) < 2 else [each for each in pictures if each.is_relative_to(path.parent)]
-        )
-        rows, strays = _match_rows(table, covered, faults)
         given |= rows
-        if strays and own:
-            found.notes.append(f"Rows of {path} that name no annotated picture: {examples(strays)}")
-    if (own or given) and (unlisted := [path.name for path in pictures if path not in given]):
-        found.notes.append(f"Pictures without a row in samples.csv: {examples(unlisted)}")
+        found.note(f"Rows of {path} that name no annotated picture", strays if own else [])
+    if own or given:
+        found.note("Pictures without a row in samples.csv", [p.name for p in pictures if p not in given])
     return given
 
 
 def _match_rows(
-    table: Table, pictures: list[Path], faults: list[InputError]
-) -> tuple[dict[Path, Given], list[str]]:
-    index, known = PictureIndex(pictures), set(pictures)
-    given: dict[Path, Given] = {}
+    table: Table, tree: Tree, known: set[Path], faults: list[InputError]
+) -> tuple[dict[Path, Metadata], list[str]]:
+    index = tree.index_of(sorted(known))
+    given: dict[Path, Metadata] = {}
     strays = []
     for row in table.rows:
         name = row.cells["image"]
         path = absolute(table.path.parent / name.replace("\\", "/"))
-        matches = [path] if path in known else [] if _is_another_file(path, name) else index.matching(name)
+        matches = [path] if path in known else [] if _is_another_file(path, name) else matching(index, name)
         try:
-            entry = _given(row)
+            entry = _metadata(row)
             if len(matches) > 1:
                 raise ValueError(f"{name} could be {matches[0]} or {matches[1]}; write its folder too")
             if matches and given.setdefault(matches[0], entry) != entry:
@@ -81,14 +73,12 @@ def _is_another_file(path: Path, name: str) -> bool:
     return not name.replace("\\", "/").startswith("//") and os.path.isfile(path)  # noqa: PTH113 (never raises)
 
 
-def _given(row: Row) -> Given:
+def _metadata(row: Row) -> Metadata:
     cells = {name: normalize("NFC", text) for name, text in row.cells.items()}
     split = cells.pop("split", "")
     if split and not layout.split_named(split):
         raise ValueError(f"split is {split!r}, not train, val or test")
     patient = next((cells.pop(name) for name in _PATIENT_COLUMNS if name in cells), "")
     del cells["image"]
-    taken = COLUMNS + DERIVED_COLUMNS
-    return Given(
-        patient, layout.split_named(split), {f"given_{n}" if n in taken else n: cells[n] for n in cells}
-    )
+    own = {f"given_{name}" if name in COLUMNS + DERIVED_COLUMNS else name: cells[name] for name in cells}
+    return Metadata(patient, layout.split_named(split), own)
