@@ -1,6 +1,5 @@
 """Reading the output of `segment`, and the user's table of when each polyp is in view."""
 
-import re
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
@@ -11,8 +10,6 @@ from mucosa.core.files import read_stored
 from mucosa.core.labels import label_key
 from mucosa.core.tables.table import Row, Table, read_table
 from mucosa.evaluation.videos.detection import Span, Video
-
-_CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
 
 
 class _SegmentedVideo(BaseModel):
@@ -93,17 +90,10 @@ def _polyp(row: Row, video: Video) -> str:
 
 
 def _span(table: Table, row: Row, video: Video) -> Span:
-    start, end = _seconds(table, row, "start_s"), _seconds(table, row, "end_s")
+    start, end = table.seconds(row, "start_s"), table.seconds(row, "end_s")
     if not 0 <= start <= end:
         raise InputError(table.path, f"line {row.line}: start_s must lie between 0 and end_s")
     if start > video.duration_s:
         reason = f"starts at {start:g} s, but only {video.duration_s:g} s of {video.source} were segmented"
         raise InputError(table.path, f"line {row.line}: {reason}")
     return Span(start, min(end, video.duration_s))
-
-
-def _seconds(table: Table, row: Row, column: str) -> float:
-    if clock := _CLOCK.fullmatch(row.cells[column]):
-        hours, minutes, seconds = clock.groups("0")
-        return 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", "."))
-    return table.number(row, column)
