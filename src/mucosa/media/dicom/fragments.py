@@ -19,7 +19,7 @@ class Span(NamedTuple):
 def find_fragments(file: BinaryIO) -> tuple[list[Span], Span | None]:
     """The whole fragments after the offset table, and what is left of the next if the file is cut off.
 
-    `file` stands at the start of the pixel data. pydicom's own parser trusts lengths that overrun the file.
+    `file` stands at the start of the pixel data. Of a file cut in half, pydicom alone gives no frame.
     """
     position, size = file.tell(), file.seek(0, os.SEEK_END)
     items: list[Span] = []

@@ -1,6 +1,6 @@
 """Decoding DICOM frames one at a time, to RGB."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -12,7 +12,7 @@ from pydicom.encaps import generate_frames
 from pydicom.pixels import apply_color_lut, iter_pixels
 
 from mucosa.core.errors import InputError
-from mucosa.core.frame import MAX_PIXELS, Pixels
+from mucosa.core.frame import Pixels
 from mucosa.media.stills import open_image
 
 _LOSSY_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
@@ -22,9 +22,8 @@ def decode_frames(file: BinaryIO, header: Dataset, source: str, wanted: range) -
     """The `wanted` frames, which run to the last one that `file` holds. It stands at its pixels."""
     syntax = header.file_meta.TransferSyntaxUID
     if syntax not in (*uid.UncompressedTransferSyntaxes, uid.RLELossless):
-        decode = _codec(header, source)
         for data in islice(generate_frames(file, number_of_frames=wanted.stop), wanted.start, None):
-            yield decode(data, header, source)
+            yield _decoded(data, header, source)
         return
     file.seek(0)
     for values in iter_pixels(
@@ -38,19 +37,29 @@ def decode_frames(file: BinaryIO, header: Dataset, source: str, wanted: range) -
         yield _to_rgb(values, header, source)
 
 
-def _codec(header: Dataset, source: str) -> Callable[[bytes, Dataset, str], Pixels]:
+def _decoded(data: bytes, header: Dataset, source: str) -> Pixels:
+    """pydicom's plug-ins for lossless JPEG, JPEG-LS and deep colour are under the GPL, or lack wheels."""
+    import imagecodecs
+
     syntax = header.file_meta.TransferSyntaxUID
+    if syntax in _LOSSY_JPEG and header.BitsStored == 8:
+        return _lossy_jpeg(data, header, source)
+    room = bytearray(2 * header.Rows * header.Columns * header.SamplesPerPixel)  # A larger picture fails.
     if syntax in uid.JPEGTransferSyntaxes:
-        return _lossy_jpeg if syntax in _LOSSY_JPEG and header.BitsStored == 8 else _other_jpeg
-    if syntax in uid.JPEGLSTransferSyntaxes:
-        return _jpeg_ls
-    if syntax in uid.JPEG2000TransferSyntaxes:
-        return _jpeg_2000
-    raise InputError(source, f"its compression is not supported ({syntax.name})")
+        as_stored = "RGB" if header.SamplesPerPixel == 3 else None
+        values = imagecodecs.jpeg8_decode(data, colorspace=as_stored, outcolorspace=as_stored, out=room)
+    elif syntax in uid.JPEGLSTransferSyntaxes:
+        values = imagecodecs.jpegls_decode(data, out=room)
+    elif syntax in uid.JPEG2000TransferSyntaxes:
+        with open_image(Path(source), data):  # Refuses a huge picture.
+            values = imagecodecs.jpeg2k_decode(data)
+    else:
+        raise InputError(source, f"its compression is not supported ({syntax.name})")
+    return _to_rgb(values, header, source)
 
 
 def _lossy_jpeg(data: bytes, header: Dataset, source: str) -> Pixels:
-    """libjpeg converts YBR itself. Through pydicom, a JPEG with an Adobe marker is converted twice."""
+    """libjpeg converts YBR itself. pydicom takes five times as long, and converts Adobe's JPEGs twice."""
     with open_image(Path(source), data) as image:
         if image.mode != "RGB":
             return _to_rgb(np.asarray(image), header, source)
@@ -59,34 +68,6 @@ def _lossy_jpeg(data: bytes, header: Dataset, source: str) -> Pixels:
             if not is_named_rgb:
                 image.draft("YCbCr", image.size)  # Only the header knows that there is nothing to convert.
         return np.asarray(image)
-
-
-def _other_jpeg(data: bytes, header: Dataset, source: str) -> Pixels:
-    """Lossless JPEG is common in archives. FFmpeg reads it; pydicom would need a GPL plug-in."""
-    import av
-
-    codec = av.CodecContext.create("mjpeg", "r")
-    codec.options = {"max_pixels": str(MAX_PIXELS)}
-    [picture] = codec.decode(av.Packet(data))
-    rgb = np.ascontiguousarray(picture.to_ndarray(format="rgb24"), np.uint8)
-    # FFmpeg takes three full-size lossless components for RGB, whatever they are.
-    is_unconverted = picture.format.is_rgb or header.PhotometricInterpretation == "MONOCHROME1"
-    return _from_colour_space(rgb, header.PhotometricInterpretation, source) if is_unconverted else rgb
-
-
-def _jpeg_ls(data: bytes, header: Dataset, source: str) -> Pixels:
-    """pydicom's plug-ins for it are under the GPL, or have no wheel for Python 3.14."""
-    from imagecodecs import jpegls_decode
-
-    return _to_rgb(jpegls_decode(data), header, source)
-
-
-def _jpeg_2000(data: bytes, header: Dataset, source: str) -> Pixels:
-    """Through pydicom, deep colour would need a plug-in, and a wrongly stated sign fails."""
-    from imagecodecs import jpeg2k_decode
-
-    with open_image(Path(source), data):  # Refuses a huge picture.
-        return _to_rgb(jpeg2k_decode(data), header, source)
 
 
 def _to_rgb(values: np.ndarray, header: Dataset, source: str) -> Pixels:
