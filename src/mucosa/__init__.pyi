@@ -1,0 +1,32 @@
+from .capsule.cohort import Cohort as Cohort
+from .capsule.sample import sample as sample
+from .capsule.score import score as score
+from .capsule.study import Study as Study
+from .core.errors import InputError as InputError
+from .core.errors import MucosaError as MucosaError
+from .core.frame import Frame as Frame
+from .core.labels import LabelSet as LabelSet
+from .core.segmentation import Region as Region
+from .core.segmentation import Segmentation as Segmentation
+from .core.task import Task as Task
+from .data.importing.import_dataset import import_dataset as import_dataset
+from .evaluation.evaluate import evaluate as evaluate
+from .media.sources import read_frames as read_frames
+from .phantoms.demo import demo as demo
+from .polyps.finding import Finding as Finding
+from .polyps.results.summary import Summary as Summary
+from .polyps.segment import segment as segment
+from .polyps.tracker import Tracker as Tracker
+from .runtime.card import ModelCard as ModelCard
+from .runtime.segmenter import Segmenter as Segmenter
+from .runtime.segmenter import load as load
+from .runtime.store import models as models
+from .selection.rank import rank as rank
+from .selection.sweep.sweep import sweep as sweep
+from .training.export import export as export
+from .training.recipe import Recipe as Recipe
+from .training.train import torch_module as torch_module
+from .training.train import train as train
+from .viewer.serve import serve as serve
+
+__version__: str
