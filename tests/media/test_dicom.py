@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from imagecodecs import jpegls_encode
+from lesion_clips import tissue
 from PIL import Image
 from pydicom import uid
 from recordings import PATIENT, card, cards, damaged, dicom, number_of, quarters, read_to_fault, record
@@ -16,17 +17,18 @@ from recordings import PATIENT, card, cards, damaged, dicom, number_of, quarters
 from mucosa.core.errors import InputError
 from mucosa.core.labels import POLYP, LabelSet
 from mucosa.media.dicom.segmentation import write_dicom_segmentation
-from mucosa.media.sources import find_sources, read_frames
+from mucosa.media.sources import find_sources, read_frames, read_still
 
 YBR = cv2.cvtColor(card(), cv2.COLOR_RGB2YCrCb)[..., [0, 2, 1]]
 GREY = {"SamplesPerPixel": 1, "PlanarConfiguration": None}
 ADOBE_YCC = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x01"
 AFTER_JFIF = 20
+PYDICOM_FILES = Path(pydicom.__file__).parent / "data" / "test_files"
 
 
-def jpeg(pixels, mode="RGB"):
+def jpeg(pixels, mode="RGB", **options):
     buffer = BytesIO()
-    Image.frombytes(mode, pixels.shape[1::-1], pixels.tobytes()).save(buffer, "JPEG", quality=95)
+    Image.frombytes(mode, pixels.shape[1::-1], pixels.tobytes()).save(buffer, "JPEG", quality=95, **options)
     return buffer.getvalue()
 
 
@@ -69,11 +71,12 @@ def recording_inside(path, name, codec, syntax):
         ([jpeg(card())], uid.JPEGBaseline8Bit, "RGB", {}),
         ([with_marker(jpeg(card()), ADOBE_YCC)], uid.JPEGBaseline8Bit, "YBR_FULL_422", {}),
         ([with_marker(jpeg(card()), b"")], uid.JPEGBaseline8Bit, "YBR_FULL_422", {}),
-        ([with_marker(jpeg(card(), "YCbCr"), b"")], uid.JPEGBaseline8Bit, "RGB", {}),
+        ([with_marker(jpeg(card(), "YCbCr", subsampling=0), b"")], uid.JPEGBaseline8Bit, "RGB", {}),
+        ([with_marker(jpeg(card(), subsampling=1), b"")], uid.JPEGBaseline8Bit, "RGB", {}),
     ],
     ids=[
         "implicit", "big endian", "deflated", "planar", "12-bit", "ybr", "jpeg", "jpeg called rgb",
-        "adobe jpeg", "bare jpeg", "bare rgb jpeg",
+        "adobe jpeg", "bare jpeg", "bare rgb jpeg", "bare 4:2:2 jpeg called rgb",
     ],
 )  # fmt: skip
 def test_colours_are_converted_exactly_once(tmp_path, pixels, syntax, colour_space, fields):
@@ -87,9 +90,32 @@ def test_colours_are_converted_exactly_once(tmp_path, pixels, syntax, colour_spa
     "name", ["SC_rgb_jpeg_gdcm", "SC_rgb_gdcm_KY", "SC_rgb_jls_lossy_line", "SC_rgb_jls_lossy_sample"]
 )
 def test_lossless_jpeg_jpeg_2000_and_jpeg_ls(name):
-    folder = Path(pydicom.__file__).parent / "data" / "test_files"
-    [frame] = read_frames(folder / f"{name}.dcm")
-    assert np.abs(frame.rgb - pydicom.dcmread(folder / "SC_rgb_rle.dcm").pixel_array.astype(int)).mean() < 2
+    [frame] = read_frames(PYDICOM_FILES / f"{name}.dcm")
+    assert (
+        np.abs(frame.rgb - pydicom.dcmread(PYDICOM_FILES / "SC_rgb_rle.dcm").pixel_array.astype(int)).mean()
+        < 2
+    )
+
+
+@pytest.mark.parametrize("stored_as", ["RGB", "YCbCr"])
+def test_a_bare_full_size_jpeg_called_rgb_gets_its_true_colours(tmp_path, stored_as):
+    rgb = tissue()[:48, :64].copy()
+    data = with_marker(jpeg(rgb, "YCbCr" if stored_as == "RGB" else "RGB", subsampling=0), b"")
+    [frame] = read_frames(dicom(tmp_path / "a.dcm", [data], uid.JPEGBaseline8Bit))
+    assert np.abs(frame.rgb - rgb.astype(int)).mean() < 2
+
+
+@pytest.mark.parametrize("name", ["J2K_pixelrep_mismatch", "MR_small_jp2klossless"])
+def test_signed_jpeg_2000_has_the_values_that_pydicom_gives(name):
+    data = pydicom.dcmread(path := PYDICOM_FILES / f"{name}.dcm")
+    expected = (data.pixel_array.astype(int) + 2 ** (data.BitsStored - 1)) * 255 / (2**data.BitsStored - 1)
+    assert np.abs(read_still(path)[..., 0] - expected).max() <= 0.5
+
+
+def test_signed_jpeg_ls_is_as_the_uncompressed_picture():
+    assert np.array_equal(
+        *(read_still(PYDICOM_FILES / f"MR_small{end}.dcm") for end in ("", "_jpeg_ls_lossless"))
+    )
 
 
 def test_jpeg_ls_that_stores_one_colour_after_another(tmp_path):

@@ -1,5 +1,6 @@
 """Which files are media, and of what kind."""
 
+import re
 from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
@@ -13,9 +14,8 @@ VIDEO_SUFFIXES = frozenset({
     ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg",
 })  # fmt: skip
 DICOM_SUFFIXES = frozenset({".dcm", ".dicom", ".dic", ".ima"})
-# Not every Pillow reads these, but a picture that cannot be read must be named, not passed over.
-_STILL_SUFFIXES = IMAGE_SUFFIXES | {".heic", ".heif", ".avif", ".jp2", ".jxl"}
-MEDIA_SUFFIXES = _STILL_SUFFIXES | VIDEO_SUFFIXES | DICOM_SUFFIXES
+MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | DICOM_SUFFIXES
+_PICTURE_START = re.compile(rb"\xff\xd8\xff|\x89PNG|II\*\0|MM\0\*|BM....\0{4}|RIFF....WEBP", re.DOTALL)
 
 
 class Kind(Enum):
@@ -26,17 +26,22 @@ class Kind(Enum):
 
 
 def kind_of(path: Path) -> Kind | None:
-    """Go by the suffix, but know DICOM, which often has none, by its content. None: not media."""
+    """Go by the suffix. DICOM and pictures often have none, and are known by content. None: not media."""
     suffix = path.suffix.lower()
     if suffix == ".gif":
         return Kind.VIDEO if _is_animated(path) else Kind.IMAGE
-    if suffix in _STILL_SUFFIXES:
+    if suffix in IMAGE_SUFFIXES:
         return Kind.IMAGE
     if suffix in VIDEO_SUFFIXES:
         return Kind.VIDEO
-    if suffix in DICOM_SUFFIXES or _begins_like_dicom(path):
+    if suffix in DICOM_SUFFIXES or _begins_like_dicom(head := _head(path)):
         return _dicom_kind(path)
-    return None
+    # Under a real suffix, such as .thm or .bak, a picture is a preview or a copy.
+    return Kind.IMAGE if not suffix[1:].isalpha() and _PICTURE_START.match(head) else None
+
+
+def is_still(path: Path) -> bool:
+    return kind_of(path) in (Kind.IMAGE, Kind.DICOM_STILL)
 
 
 def kind_by_content(path: Path) -> Kind | None:
@@ -57,9 +62,12 @@ def _is_animated(path: Path) -> bool:
     return False
 
 
-def _begins_like_dicom(path: Path) -> bool:
+def _head(path: Path) -> bytes:
     with path.open("rb") as file:
-        head = file.read(132)
+        return file.read(132)
+
+
+def _begins_like_dicom(head: bytes) -> bool:
     # Old archives leave out the preamble, and start with a tag of group 2 or 8; UIDs follow soon.
     is_bare = head[:2] in (b"\x02\x00", b"\x08\x00") and b"1.2.840.10008." in head
     return head[128:] == b"DICM" or is_bare

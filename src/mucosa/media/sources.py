@@ -9,12 +9,12 @@ from pathlib import Path
 
 from mucosa.core.errors import InputError
 from mucosa.core.files import PathLike, read_json
-from mucosa.core.frame import Frame
+from mucosa.core.frame import Frame, Pixels
 from mucosa.core.names import natural_key
 from mucosa.core.output import MANIFEST
 from mucosa.media.kinds import MEDIA_SUFFIXES, Kind, kind_by_content, kind_of
 from mucosa.media.source_names import distinct_names, distinct_stems
-from mucosa.media.stills import read_image
+from mucosa.media.stills import IMAGE_SUFFIXES, read_image
 
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 
@@ -114,6 +114,16 @@ def read_frames(path: PathLike) -> Iterator[Frame]:
         raise problems[0]
     for source in sources:
         yield from source.frames()
+
+
+def read_still(path: Path) -> Pixels:
+    """An image or a DICOM still, as `segment` sees it."""
+    if path.suffix.lower() in IMAGE_SUFFIXES or not path.is_file() or kind_of(path) is not Kind.DICOM_STILL:
+        return read_image(path)
+    from mucosa.media.dicom.frames import read_dicom
+
+    [frame] = read_dicom(path, str(path))
+    return frame.rgb
 
 
 class _Finder:

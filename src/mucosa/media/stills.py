@@ -1,24 +1,40 @@
 """Reading and writing single pictures."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
+from itertools import product
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from mucosa.core.errors import InputError
 from mucosa.core.frame import MAX_PIXELS, Pixels, size_within
 from mucosa.core.labels import IGNORE, LabelSet
+from mucosa.media.depth import to_8_bits
 
-IMAGE_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm"}
-)
+# A picture that cannot be read, such as HEIC, must be named rather than passed over.
+IMAGE_SUFFIXES = frozenset({
+    ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm",
+    ".avif", ".jp2", ".heic", ".heif", ".jxl",
+})  # fmt: skip
 TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} million pixels"
+MAX_PAGES = 64
 TRAINING_QUALITY = 95
 """Of JPEG pictures that may be imported and trained on."""
+_TO_CONVERT = {
+    "HEIC": re.compile(rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)", re.DOTALL),
+    "JPEG XL": re.compile(rb"\xff\x0a|....JXL ", re.DOTALL),
+}
+_GREY, _PREVIEW = 1, 1
+"""In a TIFF's tags: its photometric interpretation, and a bit of its subfile type."""
+
+# CVC-ClinicDB's TIFFs hold three colours under a tag that says grey. Pillow's table of layouts lacks that.
+for _order, _extra_samples in product((TiffImagePlugin.II, TiffImagePlugin.MM), ((), (0, 0))):
+    TiffImagePlugin.OPEN_INFO.setdefault((_order, _GREY, (1,), 1, (8, 8, 8), _extra_samples), ("RGB", "RGB"))
 
 
 @contextmanager
@@ -30,27 +46,72 @@ def open_image(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
                 raise InputError(path, TOO_LARGE)
             yield image
     except UnidentifiedImageError as error:
-        is_empty = data is None and path.stat().st_size == 0
-        raise InputError(path, "the file is empty" if is_empty else "not a readable image") from error
+        raise InputError(path, _why_unknown(path) if data is None else "not a readable image") from error
     except Image.DecompressionBombError as error:
         raise InputError(path, TOO_LARGE) from error
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError, RuntimeError, EOFError, TypeError) as error:
         raise InputError(path, getattr(error, "strerror", None) or f"damaged or cut off ({error})") from error
+
+
+def _why_unknown(path: Path) -> str:
+    with path.open("rb") as file:
+        head = file.read(12)
+    for name, start in _TO_CONVERT.items():
+        if start.match(head):
+            return f"{name} pictures cannot be read; convert it to JPEG or PNG"
+    return "not a readable image" if head else "the file is empty"
 
 
 def read_image(path: Path, data: bytes | None = None) -> Pixels:
     with open_image(path, data) as image:
-        return to_rgb(image)
+        return to_rgb(_deep_colour(image, data or path.read_bytes()) if _is_deep_colour(image) else image)
+
+
+def read_pages(path: Path) -> Iterator[Image.Image]:
+    """Each page of a TIFF but for previews, or the one picture of another file: upright, in its own mode."""
+    with open_image(path) as image:
+        count = image.n_frames if isinstance(image, TiffImagePlugin.TiffImageFile) else 1
+        if count > MAX_PAGES:
+            raise InputError(path, f"has more than the limit of {MAX_PAGES} pages")
+        for number in range(count):
+            image.seek(number)
+            if number and image.getexif().get(ExifTags.Base.NewSubfileType, 0) & _PREVIEW:
+                continue
+            if image.width * image.height > MAX_PIXELS:
+                raise InputError(path, TOO_LARGE)
+            page = ImageOps.exif_transpose(image)
+            page.format = image.format
+            yield page
 
 
 def to_rgb(image: Image.Image) -> Pixels:
     """The picture as displayed: turned by its EXIF flag, in 8-bit RGB."""
     if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
         image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I"):
-        # Pillow's own conversion clips 16-bit grey at 255.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit grey at 255.
+        image = Image.fromarray(to_8_bits(np.asarray(image)))
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _is_deep_colour(image: Image.Image) -> bool:
+    if image.mode not in ("RGB", "RGBA"):
+        return False
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        return 16 in image.tag_v2[TiffImagePlugin.BITSPERSAMPLE]
+    return isinstance(image, PngImagePlugin.PngImageFile) and ";16" in str(image.tile)
+
+
+def _deep_colour(image: Image.Image, data: bytes) -> Image.Image:
+    """Pillow keeps only the upper 8 of 16 bits, which leaves next to nothing of 10-bit data."""
+    from imagecodecs import png_decode, tiff_decode
+
+    values = png_decode(data) if image.format == "PNG" else tiff_decode(data)
+    if getattr(image, "tag_v2", {}).get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2:
+        values = np.moveaxis(values, 0, -1)
+    is_grey_with_alpha = values.shape[2] == 2
+    shallow = Image.fromarray(to_8_bits(values[..., 0] if is_grey_with_alpha else values[..., :3]))
+    shallow.getexif()[ExifTags.Base.Orientation] = image.getexif().get(ExifTags.Base.Orientation, 1)
+    return shallow
 
 
 def encode_jpeg(rgb: Pixels, quality: int = 90) -> bytes:

@@ -13,6 +13,8 @@ from pydicom.pixels import apply_color_lut, iter_pixels
 
 from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels
+from mucosa.media.depth import to_8_bits
+from mucosa.media.dicom.header import frame_count
 from mucosa.media.stills import open_image
 
 _LOSSY_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
@@ -63,11 +65,23 @@ def _lossy_jpeg(data: bytes, header: Dataset, source: str) -> Pixels:
     with open_image(Path(source), data) as image:
         if image.mode != "RGB":
             return _to_rgb(np.asarray(image), header, source)
-        if header.PhotometricInterpretation == "RGB" and not {"jfif", "adobe_transform"} & set(image.info):
-            is_named_rgb = [layer[0] for layer in getattr(image, "layer", [])] == list(b"RGB")
-            if not is_named_rgb:
-                image.draft("YCbCr", image.size)  # Only the header knows that there is nothing to convert.
-        return np.asarray(image)
+        layers = getattr(image, "layer", [])
+        is_named_rgb = [layer[0] for layer in layers] == list(b"RGB")
+        is_marked = is_named_rgb or "jfif" in image.info or "adobe_transform" in image.info
+        is_subsampled = len({layer[1:3] for layer in layers}) > 1  # Which is never done to RGB.
+        if header.PhotometricInterpretation != "RGB" or is_marked or is_subsampled:
+            return np.asarray(image)
+        image.draft("YCbCr", image.size)  # The channels as they are stored.
+        channels = np.asarray(image)
+    has_chroma_table = len({layer[3] for layer in layers}) > 1
+    is_ycbcr = has_chroma_table and _has_detail_in_first_only(channels)
+    return _from_colour_space(channels, "YBR_FULL", source) if is_ycbcr else channels
+
+
+def _has_detail_in_first_only(channels: Pixels) -> bool:
+    """Of 200 real frames, this was true of 199 as YCbCr, and of none as RGB."""
+    first, *others = np.abs(np.diff(channels[::4, ::4].astype(np.int16), axis=1)).sum(axis=(0, 1))
+    return bool(np.mean(others) < first / 2)
 
 
 def _to_rgb(values: np.ndarray, header: Dataset, source: str) -> Pixels:
@@ -77,7 +91,9 @@ def _to_rgb(values: np.ndarray, header: Dataset, source: str) -> Pixels:
         return (table >> 8 if table.max() > 255 else table).astype(np.uint8)[values]
     if header.PixelRepresentation and values.dtype.kind == "u":
         values = values ^ 2 ** (header.BitsStored - 1)  # Signed, though the codec did not know it.
-    if values.dtype != np.uint8 or header.BitsStored != 8:
+    if header.BitsStored == 16 and not header.PixelRepresentation and frame_count(header) == 1:
+        values = to_8_bits(values)
+    elif values.dtype != np.uint8 or header.BitsStored != 8:
         lowest = -(2 ** (header.BitsStored - 1)) if values.dtype.kind == "i" else 0
         values = np.rint((values.astype(float) - lowest) * (255 / (2**header.BitsStored - 1))).clip(0, 255)
     rgb = np.ascontiguousarray(values, np.uint8)
