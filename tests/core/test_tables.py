@@ -1,4 +1,5 @@
 from contextlib import suppress
+from datetime import date, time, timedelta
 
 import pytest
 from hypothesis import given
@@ -131,6 +132,30 @@ def test_a_workbook_is_searched_for_the_table(tmp_path):
     table = read_table(tmp_path / "table.xlsx")
     assert [(row.line, row.cells["patient"]) for row in table.rows] == [(4, "7"), (5, "007")]
     assert numbers(table, "x") == [1.234, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "text", "seconds"),
+    [
+        (time(0, 20), "h:mm", "0:20", 20),
+        (time(1, 3), 'hh:mm "hours";@', "1:03", 63),
+        (timedelta(hours=25, minutes=30), "[h]:mm", "25:30", 1530),
+        (time(0, 20), "h:mm:ss", "0:20:00", 1200),
+        (time(0, 20), "[$-F400]h:mm:ss\\ AM/PM", "0:20:00", 1200),
+        (time(0, 1, 2, 500_000), "mm:ss.0", "0:01:02.5", 62.5),
+        (time(0, 41, 30), "h:mm", "0:41:30", 2490),
+        (timedelta(hours=25, seconds=10), "[h]:mm:ss", "25:00:10", 90010),
+    ],
+)
+def test_a_time_cell_means_what_it_shows(tmp_path, value, number_format, text, seconds):
+    book = Workbook()
+    book.active.append(["at", "day"])
+    book.active.append([value, date(2024, 3, 5)])
+    book.active["A2"].number_format = number_format
+    book.save(tmp_path / "table.xlsx")
+    table = read_table(tmp_path / "table.xlsx")
+    assert table.rows[0].cells == {"at": text, "day": "2024-03-05"}
+    assert table.seconds(table.rows[0], "at") == seconds
 
 
 def test_a_damaged_workbook_is_named(tmp_path):

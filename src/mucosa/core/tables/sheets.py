@@ -6,6 +6,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
+from datetime import datetime, time, timedelta
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,8 @@ MAX_TABLE_BYTES = 256 * 2**20
 MAX_LINES = 2_000_000
 _SEPARATORS = ("\t", ";", ",")
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_LITERAL = re.compile(r'"[^"]*"|\\.|\[\$[^]]*\]')
+"""In a number format: quoted text, an escaped letter or a locale."""
 _END = "\0"
 
 
@@ -91,16 +94,33 @@ def _workbook_sheets(path: Path, data: bytes) -> list[Sheet]:
 def _sheet_rows(path: Path, sheet: Any) -> Iterator[tuple[int, list[str]]]:
     sheet.reset_dimensions()  # The stated size is often wrong.
     try:
-        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-            yield number, [_cell_text(value) for value in values]
+        for number, cells in enumerate(sheet.iter_rows(), 1):
+            yield number, list(map(_cell_text, cells))
     except Exception as error:
         raise InputError(path, f"sheet {sheet.title!r} is damaged ({error})") from error
 
 
-def _cell_text(value: object) -> str:
+def _cell_text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, time | timedelta):
+        return _time_text(value, cell.number_format)
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
     if isinstance(value, float):
         return f"{value:.15g}"  # As Excel shows it: 7 and 0.3, not 7.0 and 0.30000000000000004.
     return "" if value is None else str(value)
+
+
+def _time_text(value: time | timedelta, number_format: str) -> str:
+    """Excel takes a typed `0:20` for twenty minutes, but shows `0:20`, and that is what was meant."""
+    if isinstance(value, time):
+        value = datetime.combine(datetime.min, value) - datetime.min
+    minutes, seconds = divmod(round(value.total_seconds(), 3), 60)
+    start = "{:.0f}:{:02.0f}".format(*divmod(minutes, 60))
+    shown = _LITERAL.sub("", number_format).lower()
+    if not seconds and "h" in shown and "s" not in shown:
+        return start
+    return f"{start}:{seconds:06.3f}".rstrip("0").removesuffix(".")
 
 
 def _filled(records: Iterable[tuple[int, list[str]]]) -> Iterator[Line]:
