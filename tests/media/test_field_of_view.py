@@ -59,3 +59,39 @@ def test_a_videos_view_survives_dark_frames_and_follows_a_size_change():
         assert dice(tracker.update(frame).mask, truth) > 0.98
     larger, truth, _ = monitor(scale=2)
     assert dice(tracker.update(larger).mask, truth) > 0.98
+
+
+@pytest.mark.parametrize("side", ["left", "right", "top", "bottom"])
+def test_a_half_that_fades_into_shadow_stays_inside(side):
+    rgb, truth, _ = monitor()
+    rgb, truth = rgb[:, 240:].copy(), truth[:, 240:]
+    rgb[truth == 0] = 0
+    y, x = np.indices(truth.shape)
+    depth = {"left": x / 400, "right": 1 - x / 400, "top": y / 360, "bottom": 1 - y / 360}[side]
+    rgb = (rgb * ((depth - 0.4) / 0.2).clip(0, 1)[..., None]).astype(np.uint8)
+    assert dice(find_view(rgb).mask, truth) > 0.96
+
+
+@pytest.mark.parametrize("border", [(238, 232, 213), (110, 70, 45), (0, 0, 190), (128, 128, 128)])
+def test_a_coloured_border_lies_outside_the_view(border):
+    rgb, truth, _ = monitor(border=border)
+    rgb[truth > 0] += np.random.default_rng(0).integers(0, 30, (truth.sum(), 1), np.uint8)
+    assert dice(find_view(rgb).mask, truth) > 0.98
+
+
+def test_dye_that_is_grey_in_patches_stays_inside():
+    patches = np.random.default_rng(0).integers(0, 2, (32, 40), np.uint8).repeat(8, 0).repeat(8, 1)
+    rgb = np.where(patches[..., None], (90, 110, 120), (110, 112, 113)).astype(np.uint8)
+    rgb += np.random.default_rng(0).integers(0, 20, (256, 320, 1), np.uint8)
+    assert find_view(rgb).mask.all()
+
+
+@pytest.mark.parametrize("gap", [0, 24])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_two_views_are_both_found(gap, axis):
+    rgb, truth, _ = monitor()
+    one = cv2.copyTo(rgb, truth)[20:340, 260:620]
+    both = np.concatenate([one, np.zeros_like(one).take(range(gap), axis), one], axis)
+    view = find_view(both)
+    assert len(view.parts) == 2
+    assert dice(view.mask, both[..., 0]) > 0.97
