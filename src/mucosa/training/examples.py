@@ -11,6 +11,7 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from mucosa.core.frame import Pixels
 from mucosa.training.augmentation.appearance import vary_appearance, vary_lesions
+from mucosa.training.augmentation.distractors import unreadable, with_distractor
 from mucosa.training.augmentation.geometry import (
     Example,
     lesion_free_part,
@@ -24,7 +25,7 @@ from mucosa.training.recipe import Recipe
 
 WHOLE, PART = 0, 1
 """The rows of `difficulty`: a picture itself, and its lesion-free parts."""
-_RECOLOURED_LESIONS = 0.12
+_RECOLOURED_LESIONS = 0.3
 _DECOYS = 0.5
 _ROUND = 512
 """Examples drawn at once, and so how soon sampling reacts to what the network finds hard."""
@@ -86,7 +87,7 @@ class Examples(IterableDataset):
         # Large sources of negatives are damped, or the network learns to recognise the source.
         negatives = weights[WHOLE] * ~positive / np.sqrt([max(sizes[source], 1) for source in sources])
         # A handful of negatives must not be seen many times as often as the other pictures.
-        from_negatives = min(share / 2, 4 * np.count_nonzero(negatives) / len(positive))
+        from_negatives = min(share * 2 / 3, 4 * np.count_nonzero(negatives) / len(positive))
         whole = _scaled(weights[WHOLE] * positive, 1 - share) + _scaled(negatives, from_negatives)
         return np.stack([whole, _scaled(weights[PART] * positive, share - from_negatives)])
 
@@ -108,6 +109,10 @@ class Examples(IterableDataset):
             target[0][(picture[..., 0] == 0) & ~target.any(axis=0)] = 255  # Black padding holds no lesion.
             if rng.random() < _RECOLOURED_LESIONS * settings.colour:
                 picture = vary_lesions(picture, target, rng)
+            if rng.random() < settings.distractors and not target[1:].any():
+                picture, target = unreadable((picture, target), rng)
+            elif rng.random() < settings.distractors / 2:
+                picture, target = with_distractor((picture, target), rng)
         return vary_appearance(picture, settings, rng), target
 
 

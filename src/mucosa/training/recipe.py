@@ -91,6 +91,8 @@ class Augmentation(_Section):
     """The chance that a lesion from another picture is pasted in, smaller."""
     cover: Share = 0.0
     """The chance that a negative made from a picture with lesions covers them instead of leaving them out."""
+    distractors: Share = 0.0
+    """The chance that a negative becomes wall contact or a smear; half of it, that an instrument or jet shows."""
     ramp: Share = 0.0
     """`colour`, `video_faults` and `paste` grow to full strength over this share of a first training."""
 
@@ -104,7 +106,7 @@ class Sampling(_Section):
     """Left at zero, every picture is seen once an epoch."""
 
     lesion_free: Share = 0.0
-    """The share of negatives: half pictures without a lesion, half lesion-free parts of the others."""
+    """The share of negatives: two thirds pictures without a lesion, the rest lesion-free parts of others."""
     hard_examples: float = Field(0.0, ge=0, le=2)
     """Draw pictures in proportion to their recent loss, to this power."""
     teacher_weight: Share = 0.3

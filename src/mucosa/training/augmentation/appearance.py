@@ -34,12 +34,23 @@ def vary_lesions(picture: Pixels, target: Pixels, rng: Generator) -> Pixels:
     """Lesions run from pale to the dark purple of a snared one; public sets show mostly pink."""
     lesion = cv2.GaussianBlur(target[1:].max(axis=0), (0, 0), 2).astype(np.float32) / 255
     lesion[picture[..., 2] > 220] = 0  # Glints stay white.
-    # Only ever redder or more purple: green and brown blobs are stool.
-    less_green = rng.uniform(0, 0.3)
-    gain = np.exp(
-        rng.uniform(-0.5, 0.15) - np.array([0, less_green, less_green - rng.uniform(0, 0.3)], np.float32)
-    )
+    gain = _darker(rng) if rng.random() < 0.35 else _like_surroundings(picture, lesion, rng)
     return (picture * (1 + lesion[..., None] * (gain - 1))).clip(0, 255).astype(np.uint8)
+
+
+def _darker(rng: Generator) -> np.ndarray:
+    """Only ever redder or more purple: green and brown blobs are stool."""
+    less_green = rng.uniform(0, 0.3)
+    tint = np.array([0, less_green, less_green - rng.uniform(0, 0.3)], np.float32)
+    return np.exp(rng.uniform(-0.5, 0.15) - tint)
+
+
+def _like_surroundings(picture: Pixels, lesion: np.ndarray, rng: Generator) -> np.ndarray:
+    """The colour of the mucosa around it, or a little paler, so that only shape and texture tell."""
+    rim = cv2.blur(lesion, (25, 25)) * (lesion < 0.1) * (picture[..., 0] > 40)
+    inside, around = ((np.tensordot(part, picture, 2) + 1) / (part.sum() + 0.01) for part in (lesion, rim))
+    pallor = 1 + rng.uniform(0, 0.12) * np.array([0.4, 1, 1.1])
+    return (np.clip(around / inside, 0.75, 1.4) ** rng.uniform(0.6, 1) * pallor).astype(np.float32)
 
 
 def _recolour(picture: Pixels, strength: float, rng: Generator) -> Pixels:
