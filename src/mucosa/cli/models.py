@@ -36,6 +36,11 @@ def _list_models(found: _Cards) -> None:
 def _show_cards(found: _Cards) -> None:
     import yaml
 
-    hidden: dict[str, Any] = {"format_version": True, "recipe": True, "training": {"history"}}
+    hidden: dict[str, Any] = {
+        "format_version": True,
+        "recipe": True,
+        "training_pictures": True,
+        "training": {"history"},
+    }
     shown = [card.model_dump(mode="json", exclude=hidden) for card in found.cards]
     print(yaml.safe_dump_all(shown, sort_keys=False, allow_unicode=True, default_flow_style=None), end="")

@@ -32,6 +32,11 @@ class Engine:
         self._input = self._session.get_inputs()[0].name
         self.input_shape = self._session.get_inputs()[0].shape[1:]
         self.on_gpu = self._session.get_providers()[0] == "CUDAExecutionProvider"
+        self._session.disable_fallback()  # Or a failure on the GPU would move the work to the CPU unsaid.
+        if device == "cuda" and not self.on_gpu:
+            raise MucosaError(
+                "CUDA could not be started; check its driver and libraries, or use --device cpu."
+            )
 
     def __call__(self, picture: Pixels) -> NDArray[np.float32]:
         """size x size x 3 in, C x h x w out."""

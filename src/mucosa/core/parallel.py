@@ -28,7 +28,7 @@ def check_threads(threads: int | None) -> None:
 
 
 def map_ahead(
-    function: Callable[[T], R], items: Iterable[T], workers: int | None = None
+    function: Callable[[T], R], items: Iterable[T], workers: int | None = None, ahead: int = 0
 ) -> Generator[R, None, None]:
     """`map` on threads, a few items ahead of the consumer. If `items` fails, earlier results still arrive."""
     workers = workers or default_threads()
@@ -44,7 +44,7 @@ def map_ahead(
             except Exception as error:
                 failure = error
                 break
-            if len(pending) > workers:
+            if len(pending) > max(workers, ahead):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

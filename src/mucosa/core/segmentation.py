@@ -11,6 +11,8 @@ from mucosa.core.frame import Frame, Pixels
 from mucosa.core.labels import IGNORE, LabelSet
 from mucosa.core.view import Box, FieldOfView
 
+Logits = NDArray[np.float32]
+
 _BLACK = 12
 
 
@@ -39,6 +41,8 @@ class Segmentation:
     """Lesions, most confident first. Empty for a capsule model, whose classes divide up the whole view."""
     logits: NDArray[np.float32] = field(repr=False)
     """The network's own C x h x w output, which spans `view.box`."""
+    is_skipped: bool = False
+    """A frame in a quiet stretch of a recording, which no network looked at."""
 
     @cached_property
     def mask(self) -> Pixels:

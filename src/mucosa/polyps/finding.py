@@ -1,6 +1,6 @@
 """One lesion, followed over a stretch of video."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from mucosa.core.view import Box
@@ -32,7 +32,7 @@ class Finding:
     box: Box = Box(0, 0, 0, 0)  # noqa: RUF009
     """Where it is in its best frame."""
     confidence: float = 0.0
-    """The highest confidence of any of its regions."""
+    """The highest that its regions kept up for about half a second."""
     merit: float = -1.0
     """How well the best frame shows it."""
     image: str = ""
@@ -40,6 +40,11 @@ class Finding:
     """The best frame and its mask, relative to the output folder, once they are written."""
     verdict: str = ""
     """A reviewer's `accepted` or `rejected`, which the report then shows."""
+    spans: list[tuple[float, float]] = field(default_factory=list)
+    """The start and end of each stretch in which it was in view."""
+
+    def __post_init__(self) -> None:
+        self.spans = self.spans or [(self.start_s, max(self.start_s, self.end_s))]
 
     def to_json(self) -> dict[str, Any]:
         """A row of `findings.csv`."""

@@ -2,26 +2,33 @@
 
 import math
 
+from pydantic import BaseModel
+
 from mucosa.core.errors import MucosaError
-from mucosa.core.frame import check_rate
+from mucosa.core.frame import Frame, check_rate
 from mucosa.core.segmentation import Region, Segmentation
-from mucosa.media.view.scene import scene_of
+from mucosa.media.motion import Thumbnail
+from mucosa.media.view.scene import Scene, scene_of
 from mucosa.polyps.finding import Finding
-from mucosa.polyps.tracking.motion import Thumbnail
+from mucosa.polyps.tracking.lesion import REJOIN_S, REMEMBERED_S, Lesion
 from mucosa.polyps.tracking.track import RAISE_UNLIKELY_S, Track
 from mucosa.polyps.tracking.tracked import Sighting, Tracked
 from mucosa.runtime.card import Decision
 from mucosa.runtime.regions import find_regions
 
-REJOIN_S = 2.0
-"""A lesion that appears this soon near where one was lost is the same one; elsewhere, in half the time."""
 MAX_TRACKS = 16
 _ANY_REGION = Decision(threshold=0.5, min_confidence=0)
 
 # Shares of the view's size.
 _REACH = 0.08
 _TOUCHING = 0.05
-_NEAR = 0.3
+
+
+class TrackerState(BaseModel):
+    """What a tracker needs to carry on in the middle of a video."""
+
+    findings: list[Finding]
+    remembered: list[Lesion]
 
 
 class Tracker:
@@ -33,33 +40,51 @@ class Tracker:
             check_rate(fps)
         self._fps, self._frames = fps, 0
         self.findings: list[Finding] = []
-        self._open: dict[Finding, Track] = {}
-        """Findings that may yet return, each with its latest track."""
+        self._remembered: dict[Finding, Lesion] = {}
         self._tracks: list[Track] = []
+        self._scene: Scene = "clear"
         self._thumbnail: Thumbnail | None = None
         self._shape: tuple[int, int] | None = None
+
+    def state(self) -> TrackerState:
+        """It shares the tracker's findings, so store it before the next `update`."""
+        return TrackerState(findings=self.findings, remembered=list(self._remembered.values()))
+
+    @classmethod
+    def restored(cls, state: TrackerState) -> "Tracker":
+        tracker = cls()
+        tracker.findings = list(state.findings)
+        for lesion in state.remembered:
+            lesion.finding = tracker.findings[lesion.finding.number - 1]
+            tracker._remembered[lesion.finding] = lesion
+        return tracker
 
     def update(self, result: Segmentation, time_s: float | None = None) -> Tracked:
         """`time_s` stands in for the frame's own time."""
         frame = result.frame
         now = self._time_of(frame.time_s if time_s is None else time_s)
         closed = self._forget(result.view.shape, now)
-        scene = scene_of(frame, result.view)
+        scene = self._scene = self._scene if result.is_skipped else scene_of(frame, result.view)
         if not result.regions and not self._tracks:
             return Tracked(result, now, [], [], [], closed, scene)
         thumbnail = Thumbnail(frame, result.view)
         self._move_with_camera(thumbnail)
-        # Blur starts nothing, but a lesion that is already raised is followed through it.
-        can_follow = scene in ("clear", "blurred")
+        # Blur and wall contact start nothing, but a lesion that is already raised is followed through them.
+        can_follow, is_clear = scene not in ("dark", "outside"), scene == "clear"
         regions = result.regions[:MAX_TRACKS] if can_follow else []
         size = math.sqrt(result.view.box.width * result.view.box.height)
+        pairs = self._pairs(regions, size, raised_only=not is_clear)
+        if is_clear:
+            self._drop_replaced(pairs, frame, now)
         parents = {region: self._beside(region, size) for region in regions}
-        unmatched = self._follow(regions, now, size, raised_only=scene != "clear")
+        for track in self._tracks:
+            track.follow(pairs.get(track), now)
         if can_follow:
             self._hold(result, now)
         self._tracks = [track for track in self._tracks if track.is_alive(now)]
-        if scene == "clear":
-            self._tracks += [Track(region, frame.index, now, parents[region]) for region in unmatched]
+        if is_clear:
+            new = (region for region in regions if region not in pairs.values())
+            self._tracks += [Track(region, frame, now, parents[region]) for region in new]
         known = len(self.findings)
         for track in self._tracks:
             if track.finding is None and track.is_convincing:
@@ -81,10 +106,13 @@ class Tracker:
     def _forget(self, shape: tuple[int, int], now: float) -> list[Finding]:
         """Drop the tracks that a new picture size or a stall has made meaningless, and close old findings."""
         self._tracks = [t for t in self._tracks if shape == self._shape and now - t.seen_s <= REJOIN_S]
-        self._shape = shape
-        closed = [finding for finding in self._open if now - finding.end_s > REJOIN_S + RAISE_UNLIKELY_S]
-        for finding in closed:
-            del self._open[finding]
+        self._shape, closed = shape, []
+        for finding, lesion in list(self._remembered.items()):
+            if lesion.is_open and now - finding.end_s > REJOIN_S + RAISE_UNLIKELY_S:
+                lesion.is_open = False
+                closed.append(finding)
+            if now - finding.end_s > REMEMBERED_S:
+                del self._remembered[finding]
         return closed
 
     def _move_with_camera(self, thumbnail: Thumbnail) -> None:
@@ -94,22 +122,26 @@ class Tracker:
                 track.outline = track.outline + shift
         self._thumbnail = thumbnail
 
-    def _follow(self, regions: list[Region], now: float, size: float, raised_only: bool) -> list[Region]:
-        """Give each track its nearest region, and return the regions left over."""
-        pairs = []
+    def _pairs(self, regions: list[Region], size: float, raised_only: bool) -> dict[Track, Region]:
+        """Each track's nearest region, of any label: a lesion's class may waver."""
+        near = []
         for track in self._tracks:
-            track.misses += 1
-            for region in regions:
-                if region.label == track.label and (track.finding or not raised_only):
-                    gap, distance = track.distance(region.outline)
-                    if gap <= _REACH * size:
-                        pairs.append((distance, track, region))
-        unmatched = list(regions)
-        for _, track, region in sorted(pairs, key=lambda pair: (pair[1].finding is None, pair[0])):
-            if track.misses and region in unmatched:
-                track.follow(region, now)
-                unmatched.remove(region)
-        return unmatched
+            for region in regions if track.finding or not raised_only else ():
+                gap, distance = track.distance(region.outline)
+                if gap <= _REACH * size:
+                    near.append((distance, track, region))
+        pairs: dict[Track, Region] = {}
+        for _, track, region in sorted(near, key=lambda pair: (pair[1].finding is None, pair[0])):
+            if track not in pairs and region not in pairs.values():
+                pairs[track] = region
+        return pairs
+
+    def _drop_replaced(self, pairs: dict[Track, Region], frame: Frame, now: float) -> None:
+        """End the tracks in whose place something else now lies, as after a cut or a jerk of the scope."""
+        for track in list(self._tracks):
+            if not track.recognises(frame, pairs.get(track), now):
+                self._tracks.remove(track)
+                pairs.pop(track, None)
 
     def _hold(self, result: Segmentation, now: float) -> None:
         """Look for missed lesions among the regions that the model's minimum confidence dropped."""
@@ -125,43 +157,40 @@ class Tracker:
 
     def _beside(self, region: Region, size: float) -> Finding | None:
         """A finding whose outline all but touches `region`."""
-        raised = (track for track in self._tracks if track.finding and track.label == region.label)
+        raised = (track for track in self._tracks if track.finding)
         return next((t.finding for t in raised if t.distance(region.outline)[0] <= _TOUCHING * size), None)
 
     def _returning(self, track: Track, size: float) -> Finding | None:
-        """The lost finding that `track` is most likely a return of."""
-        seen, candidates = self._in_view(), []
-        for finding, last in self._open.items():
-            is_near = last.distance(track.outline)[1] <= _NEAR * size
-            is_soon = track.first_s - finding.end_s <= (REJOIN_S if is_near else REJOIN_S / 2)
-            if is_soon and finding.label == track.label and finding not in seen:
-                candidates.append((is_near, finding.frames, finding))
-        return max(candidates, key=lambda candidate: candidate[:2])[2] if candidates else None
+        """The lost finding that `track` is most surely a return of."""
+        seen = self._in_view()
+        lost = {f: lesion.likeness(track, size) for f, lesion in self._remembered.items() if f not in seen}
+        finding = max(lost, key=lost.__getitem__, default=None)
+        return finding if finding and lost[finding] > 0 else None
 
     def _finding_for(self, track: Track, source: str, now: float, size: float) -> Finding:
         """The finding that `track` is a piece of, or a return of; otherwise a new one."""
-        parent = track.parent if track.parent in self._open else None
-        if known := parent or self._beside(track.region, size) or self._returning(track, size):
-            return known
-        finding = Finding(source, len(self.findings) + 1, track.label, track.first_s, track.first_frame, now)
-        finding.frames = track.hits - 1
-        self.findings.append(finding)
+        parent = track.parent if track.parent in self._remembered else None
+        if whole := parent or self._beside(track.region, size):
+            return whole
+        finding = self._returning(track, size)
+        if finding is None:
+            number, label = len(self.findings) + 1, track.region.label
+            finding = Finding(source, number, label, track.first_s, track.first_frame, now, track.first_s)
+            self.findings.append(finding)
+            self._remembered[finding] = Lesion(finding)
+        finding.frames += (track.hits - 1) * (track.first_s >= finding.end_s)
         return finding
 
     def _extend_findings(self, result: Segmentation, thumbnail: Thumbnail, now: float) -> list[Finding]:
         seen = [track for track in self._tracks if not track.misses]
         largest = {t.finding: t for t in sorted(seen, key=lambda t: t.region.area) if t.finding}
         improved = []
-        self._open.update(largest)
         for finding, track in largest.items():
-            region = track.region
-            finding.end_s, finding.end_frame = now, result.frame.index
-            finding.frames += 1
-            finding.confidence = max(finding.confidence, region.confidence)
-            merit = _merit(region, result, thumbnail)
+            self._remembered[finding].extend(track, result.frame.index, now)
+            merit = _merit(track.region, result, thumbnail)
             # The margin spares a new picture for each frame of a slow approach.
             if merit > finding.merit * 1.02:
-                finding.merit, finding.box = merit, region.box
+                finding.merit, finding.box = merit, track.region.box
                 finding.best_frame, finding.best_s = result.frame.index, now
                 improved.append(finding)
         return improved

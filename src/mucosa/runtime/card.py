@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from mucosa import __version__
 from mucosa.core.labels import StoredLabels
@@ -36,11 +36,27 @@ class Decision(BaseModel):
     """Weights of a region's peak logit and of the log of its share of the view, and a bias."""
 
 
+class Companion(BaseModel):
+    """A further network, with a say in whether a pixel is a lesion. The main one has the weight left over."""
+
+    file: str = Field(pattern=r"^(\.\./[\w-]+/)?[\w-]+\.onnx$")
+    """In the model's folder. Bundled models share theirs, as `../NAME/model.onnx`."""
+    input: InputSpec
+    weight: float = Field(gt=0, le=1)
+    confirms: bool = False
+    """It is too slow for every frame of a video, so it looks a few times a second."""
+
+
 class DataCredit(BaseModel):
     name: str
     authors: str = ""
     terms: str = ""
     samples: int
+
+    @property
+    def is_credited(self) -> bool:
+        """Whether somebody wrote it for others to read. Format 1 named the rest after local folders."""
+        return bool(self.authors or self.terms)
 
 
 class ModelCard(StoredLabels):
@@ -48,11 +64,25 @@ class ModelCard(StoredLabels):
     description: str = ""
     mucosa_version: str = __version__
     input: InputSpec
+    companions: list[Companion] = []
     decision: Decision = Decision()
     training_data: list[DataCredit] = []
+    training_pictures: str = Field("", repr=False)
+    """Fingerprints by which `evaluate` knows them again. No picture can be rebuilt from one."""
     recipe: dict[str, Any] = {}
     training: dict[str, Any] = {}
     """Samples seen, minutes, parameters, and the model that it started or learned from."""
     metrics: dict[str, Any] = {}
     limits: list[str] = []
     """What a user must know before trusting the model. Reports repeat these."""
+
+    @model_validator(mode="after")
+    def _weights_add_up(self) -> "ModelCard":
+        confirming = sum(each.weight for each in self.companions if each.confirms)
+        if sum(each.weight for each in self.companions) > 1 + 1e-6 or confirming >= 1:
+            raise ValueError("the companions' weights leave none for the networks that see every frame")
+        return self
+
+    @property
+    def graphs(self) -> list[str]:
+        return [ONNX_FILE, *(each.file for each in self.companions)]

@@ -17,6 +17,8 @@ _GRID = 256
 """Outlines are traced at this size and then scaled: far cheaper than thresholding a full-size map."""
 _SMALLEST_AREA = 12
 """In grid cells. Anything smaller is a speck: 0.02% of the view."""
+_NEARLY = 1.5
+"""In log-odds."""
 
 
 def find_regions(
@@ -40,6 +42,12 @@ def find_regions(
         index = 1 if votes is None else 1 + int(votes[:, *box.slices][:, inside].sum(axis=1).argmax())
         regions += _at_full_size(odds, cut, box, inside, view, labels.names[index], confidence)
     return sorted(regions, key=lambda region: -region.confidence)
+
+
+def is_suspicious(odds: NDArray[np.float32], decision: Decision) -> bool:
+    """Whether a frame holds a region, or comes so near to it that the next one may."""
+    marked = odds[odds > logit(decision.threshold) - _NEARLY]
+    return bool(marked.size) and _confidence(marked + _NEARLY, odds.size, decision) >= decision.min_confidence
 
 
 def lesion_log_odds(logits: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -4,14 +4,10 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from mucosa.core.frame import Pixels
-from mucosa.core.segmentation import resize_planes
+from mucosa.core.segmentation import Logits, resize_planes
 from mucosa.core.view import Box, FieldOfView
 from mucosa.runtime.regions import lesion_log_odds
-
-Logits = NDArray[np.float32]
 
 _FAINTEST, _CLEAR, _BEYOND_DOUBT = -1.0, 1.0, 7.0
 _FAR_BELOW_PEAK = 6.0
@@ -22,12 +18,7 @@ _CLOSEST = 0.625
 """As a share of the view: any closer, and the network meets a scale that it never trained on."""
 
 
-def with_second_look(
-    first: Logits,
-    view: FieldOfView,
-    picture_of: Callable[[FieldOfView], Pixels],
-    network: Callable[[Pixels], Logits],
-) -> Logits:
+def with_second_look(first: Logits, view: FieldOfView, look: Callable[[FieldOfView], Logits]) -> Logits:
     """The mean of both looks, at twice the first one's size. Most pictures need only the first."""
     side = 2 * first.shape[-1]
     logits = resize_planes(first, (side, side))
@@ -37,10 +28,9 @@ def with_second_look(
     x, y, width, height = view.box
     left, right = (x + round(edge * width / side) for edge in (window.x, window.x + window.width))
     top, bottom = (y + round(edge * height / side) for edge in (window.y, window.y + window.height))
-    closer = picture_of(view.cropped_to(left, top, max(1, right - left), max(1, bottom - top)))
-    second = np.rot90(network(cv2.rotate(closer, cv2.ROTATE_90_CLOCKWISE)), axes=(1, 2))
+    second = look(view.cropped_to(left, top, max(1, right - left), max(1, bottom - top)))
     inside = logits[:, *window.slices]
-    inside += resize_planes(np.ascontiguousarray(second), (window.height, window.width))
+    inside += resize_planes(second, (window.height, window.width))
     inside /= 2
     return logits
 

@@ -3,27 +3,25 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from mucosa.core.engine import Engine
-from mucosa.core.errors import InputError, MucosaError
+from mucosa.core.errors import MucosaError
 from mucosa.core.files import PathLike
 from mucosa.core.frame import Frame, Pixels, at_rate
 from mucosa.core.parallel import check_threads, default_threads, map_ahead
-from mucosa.core.segmentation import Segmentation
+from mucosa.core.segmentation import Logits, Segmentation
 from mucosa.core.view import FieldOfView
 from mucosa.media.sources import Source, find_sources, read_frames
 from mucosa.media.stills import to_rgb
-from mucosa.runtime.card import ONNX_FILE
-from mucosa.runtime.preprocess import crop_view, network_input
-from mucosa.runtime.second_look import with_second_look
+from mucosa.runtime.ensemble import Ensemble
+from mucosa.runtime.preprocess import crop_view
 from mucosa.runtime.session import Session
-from mucosa.runtime.store import find_model, read_card
+from mucosa.runtime.store import find_model, model_digest, read_card
 from mucosa.runtime.tasks import TASKS
 
 Picture = Pixels | Image.Image | Frame | PathLike
@@ -53,12 +51,18 @@ class Segmenter:
         self.card = read_card(folder)
         self.labels = self.card.label_set
         self.decision = self.card.decision
-        self._threads = threads or default_threads()
-        self.at_once = min(self._threads, _MOST_AT_ONCE)
-        self._engine = Engine(folder / ONNX_FILE, device, self._threads)
-        size = self.card.input.size
-        if any(isinstance(side, int) and side != size for side in self._engine.input_shape[:2]):
-            raise InputError(folder / ONNX_FILE, f"does not take the input size on its card, {size} pixels")
+        threads = threads or default_threads()
+        self.at_once = min(threads, _MOST_AT_ONCE)
+        self._alone = self.beside_others = Ensemble(folder, self.card, device, threads)
+        # A picture a core is faster than every core on one picture, where latency does not matter. Each
+        # caller computes too, so a network needs threads of its own only for the cores left over.
+        if not self._alone.main.engine.on_gpu and threads > 1:
+            self.beside_others = Ensemble(folder, self.card, "cpu", 1 + threads - self.at_once)
+
+    @cached_property
+    def digest(self) -> str:
+        """Tells models apart by their networks."""
+        return model_digest(self.folder)
 
     def with_confidence(self, min_confidence: float) -> "Segmenter":
         """The same model, keeping the regions of at least this confidence."""
@@ -70,11 +74,16 @@ class Segmenter:
 
     def segment(self, picture: Picture, view: FieldOfView | None = None) -> Segmentation:
         """Segment an H x W x 3 uint8 RGB array, a PIL image or an image file."""
-        return self._segment(picture, view, self._engine)
+        return self._segment(picture, view, self._alone)
 
     def segment_beside_others(self, picture: Picture, view: FieldOfView | None = None) -> Segmentation:
         """`segment` on one core, for callers that run `at_once` pictures at a time."""
-        return self._segment(picture, view, self._shared_engine)
+        return self._segment(picture, view, self.beside_others)
+
+    def glance(self, picture: Picture, view: FieldOfView) -> Segmentation:
+        """One pass of the main network over `view.box`, and nothing else."""
+        frame = _as_frame(picture)
+        return self.decode(frame, view, self._alone.main(frame, view))
 
     def segment_batch(self, pictures: Iterable[Picture]) -> list[Segmentation]:
         """Segment unrelated pictures of any sizes, several at a time."""
@@ -97,22 +106,13 @@ class Segmenter:
         """For one recording, study or camera. Its files, if it has any, show a capsule's view beforehand."""
         return Session(self, TASKS[self.card.task].views(sources))
 
-    @cached_property
-    def _shared_engine(self) -> Engine:
-        """A picture a core is faster than every core on one picture, where latency does not matter."""
-        if self._threads == 1 or self._engine.on_gpu:
-            return self._engine
-        # Each caller computes too, so the engine needs threads of its own only for the cores left over.
-        return Engine(self.folder / ONNX_FILE, "cpu", 1 + self._threads - self.at_once)
+    def decode(self, frame: Frame, view: FieldOfView, logits: Logits) -> Segmentation:
+        return TASKS[self.card.task].decode(frame, view, self.labels, logits, self.decision)
 
-    def _segment(self, picture: Picture, found: FieldOfView | None, engine: Engine) -> Segmentation:
-        frame, task = _as_frame(picture), TASKS[self.card.task]
-        view = crop_view(found or task.view_of(frame.rgb), self.card.input)
-        picture_of = partial(network_input, frame, spec=self.card.input)
-        logits = engine(picture_of(view))
-        if self.decision.second_look:
-            logits = with_second_look(logits, view, picture_of, engine)
-        return task.decode(frame, view, self.labels, logits, self.decision)
+    def _segment(self, picture: Picture, found: FieldOfView | None, ensemble: Ensemble) -> Segmentation:
+        frame = _as_frame(picture)
+        view = crop_view(found or TASKS[self.card.task].view_of(frame.rgb), self.card.input)
+        return self.decode(frame, view, ensemble.whole(frame, view, self.decision.second_look))
 
 
 def _as_frame(picture: Picture, index: int = 0) -> Frame:

@@ -1,13 +1,15 @@
 """Where models live: bundled with the package, in a model folder, or in a training run."""
 
 import os
+import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from mucosa.core.errors import InputError
-from mucosa.core.files import PathLike, read_stored
-from mucosa.runtime.card import CARD_FILE, ModelCard
+from mucosa.core.files import PathLike, digest, read_stored
+from mucosa.runtime.card import CARD_FILE, Companion, ModelCard
 
 BUNDLED = Path(__file__).parent / "bundled"
 RUN_FILE = "run.json"
@@ -41,6 +43,20 @@ def find_model(model: PathLike) -> Path:
 
 def read_card(folder: Path) -> ModelCard:
     return read_stored(ModelCard, folder / CARD_FILE)
+
+
+def model_digest(folder: Path) -> str:
+    """Tells models apart by their networks."""
+    return digest([(folder / file).read_bytes() for file in read_card(folder).graphs])
+
+
+def copy_companions(companions: Iterable[Companion], source: Path, folder: Path) -> list[Companion]:
+    """Give the model in `folder` its own copy of each graph, so that no upgrade can change it."""
+    copies = []
+    for number, companion in enumerate(companions, 1):
+        copies.append(companion.model_copy(update={"file": f"companion-{number}.onnx"}))
+        shutil.copyfile(source / companion.file, folder / copies[-1].file)
+    return copies
 
 
 def bundled_names() -> list[str]:

@@ -7,8 +7,10 @@ from typing import Any
 
 from mucosa.core.files import PathLike, write_json
 from mucosa.core.output import output_folder
+from mucosa.runtime.anonymity import OWN_PICTURES, without_local_names
 from mucosa.runtime.card import CARD_FILE, ONNX_FILE, WEIGHTS_FILE, ModelCard
 from mucosa.runtime.segmenter import load
+from mucosa.runtime.store import copy_companions
 
 
 @dataclass(frozen=True)
@@ -24,13 +26,28 @@ class Exported:
         return {"model": str(self.folder), "megabytes": self.megabytes, "card": self.card.model_dump()}
 
 
-def export(run: PathLike, output: PathLike, *, name: str | None = None, weights: bool = True) -> Exported:
-    """Pack the model of a run or sweep. Without `weights` it is smaller, but cannot be fine-tuned."""
+def export(
+    run: PathLike,
+    output: PathLike,
+    *,
+    name: str | None = None,
+    weights: bool = True,
+    credit: str = "",
+    terms: str = "",
+) -> Exported:
+    """Pack the model of a run or sweep. Without `weights` it is smaller, but cannot be fine-tuned.
+
+    `credit` and `terms` are for your own pictures, of which the card otherwise holds only the count.
+    """
     model, folder = load(run, threads=1), Path(output)  # Loading proves that the copy will run.
-    card = model.card.model_copy(update={"name": name or folder.resolve().name})
+    card = without_local_names(model.card).model_copy(update={"name": name or folder.resolve().name})
+    for own in (each for each in card.training_data if each.name == OWN_PICTURES and not each.is_credited):
+        own.authors, own.terms = credit, terms
     files = [ONNX_FILE, WEIGHTS_FILE] if weights and (model.folder / WEIGHTS_FILE).exists() else [ONNX_FILE]
-    with output_folder(folder, "export", [CARD_FILE, ONNX_FILE, WEIGHTS_FILE]) as staging:
+    with output_folder(folder, "export", [CARD_FILE, "*.onnx", WEIGHTS_FILE]) as staging:
         for file in files:
             shutil.copyfile(model.folder / file, staging / file)
+        card.companions = copy_companions(card.companions, model.folder, staging)
         write_json(staging / CARD_FILE, card.model_dump())
-    return Exported(folder, card, round(sum((folder / file).stat().st_size for file in files) / 1e6, 1))
+        megabytes = round(sum(file.stat().st_size for file in staging.iterdir()) / 1e6, 1)
+    return Exported(folder, card, megabytes)

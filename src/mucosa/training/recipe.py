@@ -92,7 +92,7 @@ class Augmentation(_Section):
     cover: Share = 0.0
     """The chance that a negative made from a picture with lesions covers them instead of leaving them out."""
     distractors: Share = 0.0
-    """The chance that a negative becomes wall contact or a smear; half of it, that an instrument or jet shows."""
+    """The chance that a negative becomes wall contact or a smear; half that, of an instrument or a jet."""
     ramp: Share = 0.0
     """`colour`, `video_faults` and `paste` grow to full strength over this share of a first training."""
 

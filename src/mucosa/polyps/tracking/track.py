@@ -3,12 +3,15 @@
 import math
 from functools import cache
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mucosa.core.frame import Frame
 from mucosa.core.segmentation import Region
-from mucosa.core.view import evenly_along
+from mucosa.core.view import Box, evenly_along
 from mucosa.polyps.finding import Finding
+from mucosa.polyps.tracking.appearance import look_of
 
 Points = NDArray[np.float32]
 
@@ -22,6 +25,10 @@ RAISE_UNLIKELY_S = 1.0
 HOLD_S = 0.2
 """An outline stays this long after the model loses it."""
 
+_AT_FIRST_SIGHT = 0.6
+_CONFIDENCE_S = 0.5
+_LOOK_S = 0.12
+_STILL_ALIKE = 0.45
 _POINTS = 96
 _STEADY_S = 0.08
 """How long an outline remembers its earlier shape."""
@@ -30,20 +37,28 @@ _JITTER = 0.08
 
 
 class Track:
-    def __init__(self, region: Region, frame: int, time_s: float, parent: Finding | None) -> None:
-        self.label = region.label
+    def __init__(self, region: Region, frame: Frame, time_s: float, parent: Finding | None) -> None:
         self.outline = _resampled(region.outline)
         self.region = region
         self.parent = parent
         """The finding that it broke away from, if any."""
         self.finding: Finding | None = None
-        self.first_frame = frame
+        self.first_frame = frame.index
         self.first_s = self.seen_s = self._outlined_s = time_s
         self.hits = 1
         self._total_confidence = region.confidence
+        self.confidence = _AT_FIRST_SIGHT * region.confidence
+        """Of the last half second's regions: one lucky frame makes no sure finding."""
+        self.look = look_of(frame, region.box)
+        """Of its last few clear frames."""
         self.misses = 0
         """Frames since it was last seen."""
         self._confident_s = time_s if region.confidence >= CONFIDENT else math.inf
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        x, y = self.outline.mean(axis=0).tolist()
+        return x, y
 
     @property
     def is_convincing(self) -> bool:
@@ -54,7 +69,28 @@ class Track:
         may_be_held = self.finding is not None or self.misses < min(self.hits, 2)
         return not self.misses or (may_be_held and now - self._outlined_s <= HOLD_S)
 
-    def follow(self, region: Region, now: float) -> None:
+    def recognises(self, frame: Frame, region: Region | None, now: float) -> bool:
+        """Whether `region`, or else what lies where the track is expected, still looks like it."""
+        look = look_of(frame, region.box) if region else None
+        if self.look is None or (region and look is None):
+            self.look = look if self.look is None else self.look
+            return True
+        if look is None or look @ self.look < _STILL_ALIKE:
+            # The model may have outlined only a piece of it, or nothing.
+            expected = look_of(frame, Box(*cv2.boundingRect(self.outline)))
+            if expected is not None and expected @ self.look < _STILL_ALIKE:
+                return False
+        if look is not None:
+            mean = look + math.exp(-(now - self.seen_s) / _LOOK_S) * (self.look - look)
+            self.look = mean / np.linalg.norm(mean)
+        return True
+
+    def follow(self, region: Region | None, now: float) -> None:
+        if region is None:
+            self.misses += 1
+            return
+        step_s = (now - self.seen_s) / (1 + self.misses)
+        self.confidence += (1 - math.exp(-step_s / _CONFIDENCE_S)) * (region.confidence - self.confidence)
         self._reshape(region, now)
         self.region, self.seen_s, self.misses = region, now, 0
         self.hits += 1
@@ -65,7 +101,7 @@ class Track:
         """Keep the outline on a region too faint to count, if it is in the same place and of a like size."""
         for region in faint:
             is_here = self.distance(region.outline)[1] <= 0.5 * math.sqrt(self.region.area)
-            if is_here and region.label == self.label and 0.2 <= region.area / self.region.area <= 3:
+            if is_here and 0.2 <= region.area / self.region.area <= 3:
                 self._reshape(region, now)
                 return
 

@@ -34,7 +34,7 @@ class Tracked:
     improved: list[Finding]
     """Findings whose best frame so far is this one."""
     closed: list[Finding]
-    """Findings that have been gone too long to return, and will not change again."""
+    """Findings that have been gone for some seconds. One that is known again by its look opens anew."""
     scene: Scene
     """Only a `clear` frame can start a finding."""
 
