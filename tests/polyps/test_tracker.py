@@ -11,7 +11,8 @@ from mucosa.core.frame import Frame
 from mucosa.core.labels import LabelSet
 from mucosa.core.segmentation import Region, Segmentation
 from mucosa.core.view import Box, FieldOfView
-from mucosa.polyps.tracker import REJOIN_S, Tracker
+from mucosa.polyps.tracker import Tracker
+from mucosa.polyps.tracking.lesion import REJOIN_S
 from mucosa.polyps.tracking.track import HOLD_S
 
 LABELS = LabelSet(("background", "polyp", "ulcer"))
@@ -117,11 +118,34 @@ def test_outlines_are_steadied_without_trailing():
     assert np.abs(np.diff(radii)).mean() < 1
 
 
-@pytest.mark.parametrize(("away", "x", "expected"), [(40, 70, 1), (15, 190, 1), (40, 190, 2), (100, 50, 2)])
-def test_a_polyp_that_returns_soon_is_the_same_finding(away, x, expected):
-    findings, _ = play([[disc(50)]] * 5 + [[]] * away + [[disc(x)]] * 5)
-    assert len(findings) == expected
-    assert findings[-1].end_frame == away + 9
+def spotted(seed):
+    """Mucosa with a lesion in the middle whose colour and pattern are its own."""
+    rng, rgb = np.random.default_rng(seed), STILL.copy()
+    cells = int(rng.integers(4, 30))
+    pattern = cv2.resize(rng.normal(0, 22, (cells, 30 - cells // 2, 3)), (240, 240)) + rng.uniform(70, 230, 3)
+    inside = cv2.circle(np.zeros((240, 240), np.uint8), (120, 120), 25, 1, cv2.FILLED) > 0
+    rgb[inside] = pattern.clip(0, 255)[inside]
+    return rgb
+
+
+def one_after_another(seeds, away=0):
+    pictures = [rgb for seed in seeds for rgb in [spotted(seed)] * 10 + [STILL] * away]
+    return play([[] if rgb is STILL else [disc()] for rgb in pictures], pictures=pictures.__getitem__)[0]
+
+
+def test_a_polyp_that_returns_is_the_same_finding():
+    (finding,) = one_after_another([0, 0], away=200)
+    assert np.ravel(finding.spans) == pytest.approx([0, 9 / 25, 210 / 25, 219 / 25])
+
+
+def test_a_restored_tracker_knows_a_polyp_again():
+    tracker = Tracker()
+    for index in range(10):
+        tracker.update(result(index, index / 25, [disc()], spotted(0)))
+    tracker = Tracker.restored(TrackerState.model_validate_json(tracker.state().model_dump_json()))
+    for index in range(200, 210):
+        tracker.update(result(index, index / 25, [disc()], spotted(0)))
+    assert [(finding.start_frame, finding.end_frame) for finding in tracker.findings] == [(0, 209)]
 
 
 def test_two_polyps_are_two_findings_but_two_pieces_of_one_are_one():
@@ -129,14 +153,20 @@ def test_two_polyps_are_two_findings_but_two_pieces_of_one_are_one():
     assert len(play([[disc(90), disc(145)]] * 5)[0]) == 1
 
 
-def test_each_label_has_its_own_findings():
-    findings, _ = play([[disc(50)]] * 5 + [[disc(190, label="ulcer")]] * 5)
-    assert [finding.label for finding in findings] == ["polyp", "ulcer"]
+def test_a_lesion_whose_class_wavers_is_one_finding_of_its_usual_class():
+    findings, _ = play([[disc(label=label)] for label in ["polyp"] * 4 + ["ulcer", "ulcer", "polyp"] * 6])
+    assert [(finding.label, finding.frames) for finding in findings] == [("ulcer", 22)]
 
 
 def test_the_best_frame_is_the_confident_one():
     (finding,), _ = play([[disc(confidence=value)] for value in (0.8, 0.8, 0.8, 0.99, 0.8)])
-    assert (finding.best_frame, finding.confidence) == (3, 0.99)
+    assert finding.best_frame == 3
+
+
+def test_a_lasting_finding_ranks_above_one_with_a_lucky_frame():
+    (lucky,), _ = play([[disc(confidence=value)] for value in (0.75, 0.75, 0.75, 0.999, 0.75)])
+    (lasting,), _ = play([[disc(confidence=0.9)]] * 50)
+    assert lucky.confidence < 0.7 < 0.85 < lasting.confidence <= 0.9
 
 
 @pytest.mark.parametrize(
@@ -188,12 +218,14 @@ places = st.lists(st.sampled_from([30, 60, 120, 200]), max_size=3, unique=True)
 
 
 @given(st.lists(st.tuples(st.sampled_from([0.02, 0.04, 0.5, 2.1, 9.0]), places), max_size=25))
-def test_findings_are_ordered_and_never_change_once_closed(steps):
+def test_findings_are_ordered_and_change_only_while_open(steps):
     tracker, now, closed, pictured = Tracker(), 0.0, {}, set()
     for index, (step, xs) in enumerate(steps):
         now += step
         shown = tracker.update(result(index, now, [disc(x, radius=12) for x in xs]))
         pictured.update(shown.improved)
+        for sighting in shown.sightings:
+            closed.pop(sighting.finding, None)
         closed.update({finding: finding.to_json() for finding in shown.closed})
     assert pictured == set(tracker.findings)
     assert all(finding.to_json() == row for finding, row in closed.items())
