@@ -4,6 +4,7 @@ import ctypes
 import platform
 
 import torch
+from torch import Tensor, nn
 
 from mucosa.core.errors import MucosaError
 
@@ -26,6 +27,22 @@ def has_bfloat16(accelerator: str) -> bool:
     if accelerator == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return accelerator == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+class _ConvIn32Bits(nn.Conv2d):
+    def forward(self, planes: Tensor) -> Tensor:
+        if not torch.is_autocast_enabled("cpu"):
+            return super().forward(planes)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(planes.float()).to(planes.dtype)
+
+
+def avoid_slow_kernels(network: nn.Module) -> None:
+    """On a CPU, strided and wide depthwise convolutions learn 2 to 17 times as fast in 32 bits as in 16."""
+    for module in network.modules():
+        is_depthwise = type(module) is nn.Conv2d and module.groups == module.in_channels > 1
+        if is_depthwise and (module.stride[0] > 1 or module.kernel_size[0] > 3):
+            module.__class__ = _ConvIn32Bits
 
 
 def keep_freed_memory() -> None:

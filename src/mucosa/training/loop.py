@@ -15,7 +15,7 @@ from mucosa.core.parallel import usable_cores
 from mucosa.core.progress import Progress
 from mucosa.training import checkpoint
 from mucosa.training.examples import Examples
-from mucosa.training.hardware import has_bfloat16, pick_accelerator
+from mucosa.training.hardware import avoid_slow_kernels, has_bfloat16, pick_accelerator
 from mucosa.training.losses import Objective
 from mucosa.training.networks.network import Network
 from mucosa.training.optimisation import follow, make_optimiser, rate_factor
@@ -41,6 +41,7 @@ class TrainingPlan:
 
 def fit(network: Network, plan: TrainingPlan, device: str, progress: Progress) -> checkpoint.Position:
     """Train, or go on from the plan's checkpoint. The network is left with its best weights."""
+    avoid_slow_kernels(network)
     trainer = _Trainer(network, plan, torch.device(pick_accelerator(device)))
     trainer.run(progress)
     network.cpu().load_state_dict(trainer.best)
