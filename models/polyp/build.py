@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import mucosa
-from mucosa.core.tables import write_csv
+from mucosa.core.tables.table import write_csv
 from mucosa.training.recipe import load_recipe
 
 SETS = [
@@ -21,8 +21,11 @@ SETS = [
 ]
 CAPSULE_NEGATIVES = "capsule-negatives"
 RUNS = {
-    "transformer": ("polyp-accurate", {"budget": {"samples": 18_000, "checks": 1, "keep": "last"}}),
-    "light": ("default", {"budget": {"samples": 110_000, "checks": 4, "keep": "last"}}),
+    "transformer": ("polyp-accurate", {"budget": {"samples": 36_000, "checks": 3, "keep": "last"}}),
+    "light": (
+        "default",
+        {"budget": {"samples": 130_000, "checks": 4, "keep": "last"}, "export": {"compute_bits": 8}},
+    ),
 }
 
 

@@ -11,7 +11,7 @@ from mucosa.core.frame import Frame
 from mucosa.core.labels import LabelSet
 from mucosa.core.segmentation import Region, Segmentation
 from mucosa.core.view import Box, FieldOfView
-from mucosa.polyps.tracker import Tracker
+from mucosa.polyps.tracker import Tracker, TrackerState
 from mucosa.polyps.tracking.lesion import REJOIN_S
 from mucosa.polyps.tracking.track import HOLD_S
 

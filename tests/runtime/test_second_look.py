@@ -31,12 +31,12 @@ def test_the_close_up_lands_where_it_was_taken(models, centre):
 def look_again(first, second):
     calls = []
 
-    def network(picture):
-        calls.append(picture)
+    def look(closer):
+        calls.append(closer)
         return second
 
     view = FieldOfView.whole((100, 100))
-    return with_second_look(first, view, lambda _: np.zeros((16, 16, 3), np.uint8), network), len(calls)
+    return with_second_look(first, view, look), len(calls)
 
 
 def test_an_empty_view_costs_no_second_look_and_a_doubted_mark_goes():

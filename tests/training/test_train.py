@@ -106,7 +106,7 @@ def test_fine_tuning_starts_from_the_model_and_may_change_the_labels(folder, run
     tuned = mucosa.train(folder / "dataset", tmp_path / "tuned", init=run, teacher=run, minutes=0.01)
     start = tuned.card.training["history"][0]
     assert start["samples"] == 0 and start["val_dice"] > 0.7
-    assert (tuned.card.training["init"], tuned.card.input.size) == ("run", 64)
+    assert (tuned.card.training["init"], tuned.card.input.size) == ("a local model", 64)
     other = drawn_dataset(tmp_path, labels=["background", "ulcer"])
     assert mucosa.train(other, tmp_path / "ulcer", init=run, samples=16).card.labels == [
         "background",

@@ -14,7 +14,7 @@ class _Cards:
     cards: list["ModelCard"]
 
     def to_json(self) -> dict[str, Any]:
-        return {"models": [card.model_dump() for card in self.cards]}
+        return {"models": [card.model_dump(exclude={"training_pictures"}) for card in self.cards]}
 
 
 def command(

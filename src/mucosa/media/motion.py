@@ -38,7 +38,7 @@ class Thumbnail:
         return self._shift(earlier) * np.array([self._box.width / _SIDE, self._box.height / _SIDE], "f")
 
     def carry(self, plane: Plane, earlier: "Thumbnail") -> tuple[Plane, Plane]:
-        """A map of `earlier` moved to where things are now, and from 0 to 1 how far it holds in each place."""
+        """A map of `earlier` moved to where things are now, and how far it holds in each place, 0 to 1."""
         # Optical flow follows zoom and turn, but needs the camera's shift as a start.
         start = np.full((_SIDE, _SIDE, 2), -self._shift(earlier), np.float32)
         flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)

@@ -1,7 +1,7 @@
 """Choosing a lesion model's threshold and confidence on the validation split, as users will run it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -51,6 +51,12 @@ class _Answer:
     def mask(self, regions: list[Region]) -> NDArray[np.uint8]:
         return Segmentation(_NO_FRAME, self.view, self.labels, regions, self.logits).mask
 
+    def confusions(self, decisions: Iterable[Decision]) -> NDArray[np.int64]:
+        """For each decision, the pixels of background and of any lesion, true by predicted."""
+        truth, classes = read_mask(self.sample.mask), len(self.labels)
+        masks = (self.mask(self.regions(decision)) for decision in decisions)
+        return first_against_rest(np.stack([confusion_matrix(truth, mask, classes) for mask in masks]))
+
 
 class Evidence(NamedTuple):
     """How one picture's regions compare with its truth."""
@@ -60,23 +66,48 @@ class Evidence(NamedTuple):
     is_negative: bool
 
 
-def calibrate(model: Segmenter, samples: Sequence[Sample], settings: Export, progress: Progress) -> Decision:
-    answers = []
-    for sample, result in zip(samples, model.stream(sample.read()[0] for sample in samples), strict=True):
-        answers.append(_Answer(sample, model.labels, result.view, result.logits))
-        progress("Choosing the threshold", len(answers), len(samples))
-    dice = [row for row in map_ahead(_dice_by_threshold, answers) if row]
-    threshold = _THRESHOLDS[_first_near_best(np.mean(dice, axis=0), _CLEARLY_BETTER_DICE) if dice else 0]
-    raw = Decision(threshold=threshold, calibration=(_PEAK_SCALE, 0, 0))
-    pictures = list(map_ahead(lambda answer: _evidence(answer, raw), answers))
-    regions = np.concatenate([picture.regions for picture in pictures])
-    weights = fit_logistic(regions[:, :3], regions[:, 3])
-    return Decision(
-        second_look=model.decision.second_look,
-        threshold=threshold,
-        min_confidence=choose_confidence(pictures, weights, settings),
-        calibration=tuple(weights.round(4).tolist()),
-    )
+class Quality(NamedTuple):
+    """For lesions of any class."""
+
+    dice: float
+    """The mean over the pictures with a lesion."""
+    false_alarm_rate: float
+
+
+class Answers:
+    """What a model's networks say of some samples, on which any decision can be tried."""
+
+    def __init__(self, model: Segmenter, samples: Sequence[Sample], progress: Progress) -> None:
+        self._second_look = model.decision.second_look
+        self._answers: list[_Answer] = []
+        for sample, result in zip(samples, model.stream(each.read()[0] for each in samples), strict=True):
+            self._answers.append(_Answer(sample, model.labels, result.view, result.logits))
+            progress("Choosing the threshold", len(self._answers), len(samples))
+
+    def calibrated(self, settings: Export) -> Decision:
+        dice = [row for row in map_ahead(_dice_by_threshold, self._answers) if row]
+        threshold = _THRESHOLDS[_first_near_best(np.mean(dice, axis=0), _CLEARLY_BETTER_DICE) if dice else 0]
+        raw = Decision(threshold=threshold, calibration=(_PEAK_SCALE, 0, 0))
+        pictures = list(map_ahead(lambda answer: _evidence(answer, raw), self._answers))
+        regions = np.concatenate(
+            [
+                np.repeat(rows, settings.negative_weight if is_negative else 1, 0)
+                for rows, is_negative in pictures
+            ]
+        )
+        weights = fit_logistic(regions[:, :3], regions[:, 3])
+        return Decision(
+            second_look=self._second_look,
+            threshold=threshold,
+            min_confidence=choose_confidence(pictures, weights, settings),
+            calibration=tuple(weights.round(4).tolist()),
+        )
+
+    def quality(self, decision: Decision) -> Quality:
+        matrices = np.stack(list(map_ahead(lambda each: each.confusions([decision])[0], self._answers)))
+        has_lesion = matrices[:, 1].any(axis=1)
+        dice, alarms = class_scores(matrices[has_lesion])["dice"][:, 1], matrices[~has_lesion, 0, 1] > 0
+        return Quality(*(float(values.mean()) if values.size else 0.0 for values in (dice, alarms)))
 
 
 def choose_confidence(pictures: Sequence[Evidence], weights: NDArray[np.float64], settings: Export) -> float:
@@ -117,22 +148,26 @@ def _dice_by_threshold(answer: _Answer) -> list[float]:
     """Empty where the sample has no outlined lesion."""
     if answer.sample.boxes:
         return []
-    truth = read_mask(answer.sample.mask)
-    masks = (answer.mask(answer.regions(Decision(threshold=threshold))) for threshold in _THRESHOLDS)
-    matrices = first_against_rest(np.stack([confusion_matrix(truth, m, len(answer.labels)) for m in masks]))
+    matrices = answer.confusions(Decision(threshold=threshold) for threshold in _THRESHOLDS)
     return class_scores(matrices)["dice"][:, 1].tolist() if matrices[0, 1].any() else []
 
 
 def _evidence(answer: _Answer, raw: Decision) -> Evidence:
     truth, regions = read_mask(answer.sample.mask), answer.regions(raw)
     view_area = answer.view.box.width * answer.view.box.height
+    boxes = [(1, box) for _, box in answer.sample.boxes]
     rows: list[tuple[float, ...]] = []
     found: set[int] = set()
     for region in regions:
-        match = match_lesions(truth, answer.mask([region]), answer.sample.boxes)
+        match = match_lesions(_any_lesion(truth), _any_lesion(answer.mask([region])), boxes)
         marked = {index for index, lesion in enumerate(match.lesions) if lesion.found}
         if marked or match.false:
             peak = logit(min(region.confidence, 1 - 1e-9)) / _PEAK_SCALE
             rows.append((peak, math.log(region.area / view_area), 1, bool(marked), len(marked - found)))
         found |= marked
     return Evidence(np.reshape(rows, (-1, 5)), is_negative=not ((truth > 0) & (truth != IGNORE)).any())
+
+
+def _any_lesion(mask: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """A confidence is that there is a lesion: naming the wrong class makes no false alarm."""
+    return np.where(mask == IGNORE, mask, np.minimum(mask, 1))

@@ -23,7 +23,8 @@ class Exported:
         return str(self.folder)
 
     def to_json(self) -> dict[str, Any]:
-        return {"model": str(self.folder), "megabytes": self.megabytes, "card": self.card.model_dump()}
+        card = self.card.model_dump(exclude={"training_pictures"})
+        return {"model": str(self.folder), "megabytes": self.megabytes, "card": card}
 
 
 def export(

@@ -2,7 +2,6 @@
 
 import hashlib
 import shutil
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,14 +12,16 @@ from mucosa.core.files import write_json
 from mucosa.core.labels import LabelSet
 from mucosa.core.progress import Progress
 from mucosa.data.dataset import Sample
-from mucosa.runtime.card import CARD_FILE, ONNX_FILE, WEIGHTS_FILE, DataCredit, Decision, ModelCard
+from mucosa.runtime.card import CARD_FILE, ONNX_FILE, WEIGHTS_FILE
 from mucosa.runtime.segmenter import load
 from mucosa.runtime.store import read_card
-from mucosa.training.calibration import calibrate
-from mucosa.training.checkpoint import Position, write_tensors
+from mucosa.training.calibration import Answers
+from mucosa.training.checkpoint import write_tensors
+from mucosa.training.description import describe
 from mucosa.training.graphs.conversion import export_onnx, store_in_8_bits
 from mucosa.training.graphs.quantise import compute_in_8_bits
 from mucosa.training.hardware import keep_freed_memory
+from mucosa.training.inheritance import inherit
 from mucosa.training.loop import TrainingPlan, fit
 from mucosa.training.networks.network import Network, build_network, load_network
 from mucosa.training.prepared import Prepared
@@ -30,7 +31,6 @@ from mucosa.training.teacher import Teacher
 _MOST_VALIDATION_SAMPLES = 1000
 """More would cost time and memory without changing what is chosen."""
 _CHECKPOINT = "checkpoint.safetensors"
-_INHERITED = "It learned from the model {}, whose limits may still apply."
 
 
 @dataclass(frozen=True)
@@ -76,11 +76,15 @@ class ModelMaker:
             network, staged / ONNX_FILE, plan, position.kept(self.recipe.budget).val_dice
         )
         write_tensors(staged / WEIGHTS_FILE, {name: _halved(v) for name, v in network.state_dict().items()})
-        card = self._card(network, train, position)
-        card.training |= precision
+        card = describe(self.name, plan, position, self.recipe, {"init": self.init, "teacher": self.teacher})
+        card.training |= precision | {"parameters": sum(each.numel() for each in network.parameters())}
         write_json(staged / CARD_FILE, card.model_dump())
-        if self.recipe.export.threshold is None and self.labels.task.has_lesions:
-            card.decision = calibrate(load(staged), val, self.recipe.export, progress)
+        if self.recipe.export.threshold is not None or not self.labels.task.has_lesions:
+            return staged
+        if self.init and read_card(self.init).task.has_lesions:
+            inherit(staged, self.init, val, self.recipe.export, progress)
+        else:
+            card.decision = Answers(load(staged), val, progress).calibrated(self.recipe.export)
             write_json(staged / CARD_FILE, card.model_dump())
         return staged
 
@@ -123,43 +127,6 @@ class ModelMaker:
         encoder_rate = (settings.encoder_rate or settings.rate) * factor
         return self.recipe.changed(
             optimiser={"rate": settings.rate * factor, "encoder_rate": encoder_rate}, augmentation={"ramp": 0}
-        )
-
-    def _card(self, network: Network, train: Sequence[Sample], position: Position) -> ModelCard:
-        sources = Counter(sample.attributes.get("source", "dataset") for sample in train)
-        credits = {name: DataCredit(name=name, samples=count) for name, count in sources.items()}
-        parents = {
-            role: read_card(path) for role, path in (("init", self.init), ("teacher", self.teacher)) if path
-        }
-        for parent in parents.values():
-            # A parent's data, and its terms, live on in the weights.
-            credits = {credit.name: credit for credit in parent.training_data} | credits
-        return ModelCard(
-            name=self.name,
-            description=self.recipe.description,
-            task=self.labels.task,
-            labels=list(self.labels.names),
-            input=self.recipe.input,
-            decision=Decision(
-                second_look=self.recipe.export.second_look and self.labels.task.has_lesions,
-                threshold=self.recipe.export.threshold or 0.5,
-            ),
-            training_data=list(credits.values()),
-            recipe=self.recipe.model_dump(mode="json"),
-            training={
-                "samples_seen": position.samples,
-                "minutes": round(position.seconds / 60, 2),
-                "parameters": sum(parameter.numel() for parameter in network.parameters()),
-                "seed": self.seed,
-                **{role: parent.name for role, parent in parents.items()},
-                "history": [validation.model_dump() for validation in position.history],
-            },
-            metrics={
-                "validation": position.kept(self.recipe.budget).model_dump(
-                    include={"val_dice", "false_alarm_rate", "samples"}
-                )
-            },
-            limits=[_INHERITED.format(parent.name) for parent in parents.values() if parent.limits],
         )
 
 

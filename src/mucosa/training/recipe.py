@@ -120,6 +120,8 @@ class Export(_Section):
     """How many false regions a missed lesion weighs, when the minimum confidence is chosen."""
     false_alarm_limit: Share = 1
     """The minimum confidence is high enough that at most this share of validation negatives is marked."""
+    negative_weight: Count = 1
+    """In calibration, a picture without a lesion counts so many times. An examination is mostly such."""
     second_look: bool = False
     """For lesions: a little more accurate, and half as fast on a picture with a small or doubtful find."""
     weight_bits: Literal[8, 32] = 32

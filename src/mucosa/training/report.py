@@ -11,7 +11,8 @@ from mucosa.training.run import Validation
 def write_training_report(folder: Path, card: ModelCard) -> None:
     history = card.training["history"]
     write_csv(folder / "history.csv", list(Validation.model_fields), history)
-    curves = _curves([Validation(**row) for row in history], card.metrics["validation"]["samples"])
+    kept_at = card.training.get("kept_at", card.metrics["validation"]["samples"])  # Where format 1 has it.
+    curves = _curves([Validation(**row) for row in history], kept_at)
     write_page(folder / "report.html", "training/report.html", card=card, curves=curves)
 
 

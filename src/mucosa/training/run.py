@@ -5,6 +5,9 @@ from pydantic import BaseModel
 from mucosa.runtime.store import RunData, bundled_names
 from mucosa.training.recipe import Recipe
 
+FALSE_ALARM_COST = 0.05
+"""In Dice, for marking every negative. A miss is worse than a false alarm, so those weigh little."""
+
 
 class Validation(BaseModel):
     """One look at the validation split, at the network's own resolution."""
@@ -19,8 +22,8 @@ class Validation(BaseModel):
 
     @property
     def merit(self) -> float:
-        """What picks the checkpoint. A miss is worse than a false alarm, so those weigh little."""
-        return self.val_dice - 0.05 * (self.false_alarm_rate or 0)
+        """What picks the checkpoint."""
+        return self.val_dice - FALSE_ALARM_COST * (self.false_alarm_rate or 0)
 
 
 class RunRecord(RunData):

@@ -130,7 +130,9 @@ class Decoder:
         """The container's word wins over the codec's, until the codec's changes midstream."""
         current = self._codec.sample_aspect_ratio
         aspect = self._stream.sample_aspect_ratio if current == self._first_aspect else current
-        return aspect if aspect and 1 / 8 <= aspect <= 8 else Fraction(1)
+        return (
+            Fraction(aspect.numerator, aspect.denominator) if aspect and 1 / 8 <= aspect <= 8 else Fraction(1)
+        )
 
     def _refuse_if_huge(self, width: int, height: int) -> None:
         if width * height > MAX_PIXELS:

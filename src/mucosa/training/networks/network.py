@@ -17,6 +17,7 @@ from mucosa.training.networks.dinov2 import Dinov2Network
 from mucosa.training.networks.light import LightNetwork
 from mucosa.training.recipe import NetworkSpec, Recipe
 
+_OURS = ("light", "dinov2")
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
 _IMAGENET_STD = (0.229, 0.224, 0.225)
 
@@ -67,7 +68,7 @@ def _build_body(spec: NetworkSpec, classes: int, size: int, encoder_weights: Pat
 
 
 def load_network(folder: Path, labels: LabelSet, recipe: Recipe) -> Network:
-    """A stored model's weights in `recipe`'s network. For other labels, the last layer starts afresh."""
+    """A stored model's weights in `recipe`'s network. For other labels, the last layer is adapted."""
     spec = recipe.network.model_copy(update={"pretrained": False})
     network = build_network(spec, len(labels), recipe.input.size)
     weights = read_tensors(folder / WEIGHTS_FILE)
@@ -77,13 +78,25 @@ def load_network(folder: Path, labels: LabelSet, recipe: Recipe) -> Network:
     for name in (name for name in weights if name.endswith(".pos_embed")):
         grid = [math.isqrt(fresh[name].shape[1])] * 2  # A transformer's positions follow the input's size.
         weights[name] = resample_abs_pos_embed(weights[name], grid)
-    if list(map(label_key, read_card(folder).labels)) != list(map(label_key, labels.names)):
-        weights = {
-            name: fresh[name] if ".classifier." in name or value.shape != fresh[name].shape else value
-            for name, value in weights.items()
-        }
+    stored = read_card(folder).label_set
+    if list(map(label_key, stored.names)) != list(map(label_key, labels.names)):
+        for name, value in weights.items():
+            is_last = ".classifier." in name
+            if is_last and spec.architecture in _OURS and stored.task.has_lesions and labels.task.has_lesions:
+                weights[name] = _for_other_lesions(value.float(), stored, labels)
+            elif is_last or value.shape != fresh[name].shape:
+                weights[name] = fresh[name]
     network.load_state_dict(weights)
     return network
+
+
+def _for_other_lesions(values: Tensor, stored: LabelSet, labels: LabelSet) -> Tensor:
+    """The last layer's weights or biases, such that the new classes share what it took for a lesion."""
+    by_class = values.unflatten(0, (len(stored), -1))
+    lesion, count = by_class[1:].mean(0), len(labels) - 1
+    if values.ndim == 1:
+        lesion = lesion + math.log((len(stored) - 1) / count)
+    return torch.cat([by_class[0], *[lesion] * count])
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
