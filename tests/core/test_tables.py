@@ -149,12 +149,12 @@ def test_a_workbook_is_searched_for_the_table(tmp_path):
 )
 def test_a_time_cell_means_what_it_shows(tmp_path, value, number_format, text, seconds):
     book = Workbook()
-    book.active.append(["at", "day"])
-    book.active.append([value, date(2024, 3, 5)])
-    book.active["A2"].number_format = number_format
+    book.active.append(["at", "day", "share"])
+    book.active.append([value, date(2024, 3, 5), 0.07])
+    book.active["A2"].number_format, book.active["C2"].number_format = number_format, "0%"
     book.save(tmp_path / "table.xlsx")
     table = read_table(tmp_path / "table.xlsx")
-    assert table.rows[0].cells == {"at": text, "day": "2024-03-05"}
+    assert table.rows[0].cells == {"at": text, "day": "2024-03-05", "share": "7%"}
     assert table.seconds(table.rows[0], "at") == seconds
 
 

@@ -36,6 +36,11 @@ class InputErrors(MucosaError):
         self.summary = summary
         self.problems = list(problems)
 
+    @classmethod
+    def of(cls, summary: str, problems: Sequence[InputError]) -> MucosaError:
+        """A single problem needs no summary."""
+        return problems[0] if len(problems) == 1 else cls(summary, problems)
+
     def __str__(self) -> str:
         return "\n  ".join([self.summary, *map(str, self.problems)])
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from mucosa.core.errors import InputError
 
@@ -17,6 +17,12 @@ PathLike = str | os.PathLike[str]
 Model = TypeVar("Model", bound=BaseModel)
 
 MAX_JSON_BYTES = 512 * 2**20
+
+
+class Stored(BaseModel):
+    """A part of one of our own files, in which a field that we do not know is a fault."""
+
+    model_config = ConfigDict(extra="forbid")
 
 
 @contextmanager
@@ -76,6 +82,11 @@ def read_stored(schema: type[Model], path: Path) -> Model:
     if isinstance(version, int) and version > schema.model_fields["format_version"].default:
         raise InputError(path, f"written by a newer mucosa (format {version}); upgrade to open it")
     return validated(schema, value, path)
+
+
+def write_stored(path: Path, value: BaseModel) -> None:
+    """Without indents, for files that only mucosa reads."""
+    write_text(path, json.dumps(value.model_dump(), separators=(",", ":"), allow_nan=False))
 
 
 def digest(parts: Sequence[bytes]) -> str:

@@ -20,7 +20,11 @@ MUTED = "#64748b"
 
 
 def write_page(path: Path, template: str, **context: Any) -> None:
-    write_text(path, _environment().get_template(template).render(version=__version__, **context))
+    write_text(path, render(template, **context))
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(version=__version__, **context)
 
 
 def data_uri(data: bytes, media_type: str = "image/jpeg") -> str:

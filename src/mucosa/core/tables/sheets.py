@@ -103,21 +103,26 @@ def _sheet_rows(path: Path, sheet: Any) -> Iterator[tuple[int, list[str]]]:
 def _cell_text(cell: Any) -> str:
     value = cell.value
     if isinstance(value, time | timedelta):
-        return _time_text(value, cell.number_format)
+        return _time_text(value, _format(cell))
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
+    if type(value) in (int, float) and "%" in _format(cell):
+        return f"{100 * value:.15g}%"
     if isinstance(value, float):
         return f"{value:.15g}"  # As Excel shows it: 7 and 0.3, not 7.0 and 0.30000000000000004.
     return "" if value is None else str(value)
 
 
-def _time_text(value: time | timedelta, number_format: str) -> str:
+def _format(cell: Any) -> str:
+    return _LITERAL.sub("", cell.number_format).lower()
+
+
+def _time_text(value: time | timedelta, shown: str) -> str:
     """Excel takes a typed `0:20` for twenty minutes, but shows `0:20`, and that is what was meant."""
     if isinstance(value, time):
         value = datetime.combine(datetime.min, value) - datetime.min
     minutes, seconds = divmod(round(value.total_seconds(), 3), 60)
     start = "{:.0f}:{:02.0f}".format(*divmod(minutes, 60))
-    shown = _LITERAL.sub("", number_format).lower()
     if not seconds and "h" in shown and "s" not in shown:
         return start
     return f"{start}:{seconds:06.3f}".rstrip("0").removesuffix(".")

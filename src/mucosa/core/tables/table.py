@@ -22,6 +22,7 @@ MAX_CELLS = 20_000_000
 _TOO_MANY_CELLS = f"more than the limit of {MAX_CELLS:,} cells"
 _COMMENT = "# "
 _NOT_PLAIN = ("=", "+", "-", "@", "\t", "\r", _COMMENT)
+_NEGATIVE = re.compile(r"-[0-9]+(?:[.,][0-9]+)?%?")
 _UNNAMED = re.compile(r"column \d+")
 
 
@@ -35,11 +36,15 @@ class Row:
 @dataclass(frozen=True)
 class Table:
     path: Path
-    columns: list[str]
-    """Lower-case names. A column with cells but no heading is `column 1`, `column 2`..."""
+    headings: dict[str, str]
+    """As written, by lower-case name. A column with cells but no heading is `column 1`, `column 2`..."""
     rows: list[Row]
     separator: str | None = ","
     """None for a workbook."""
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.headings)
 
     def number(self, row: Row, column: str) -> float:
         """A cell as a finite number, with a decimal point or a decimal comma. `50%` is 0.5."""
@@ -93,7 +98,8 @@ def read_table(path: Path, required: Collection[str] = ()) -> Table:
     if len(lines) * len(kept) > MAX_CELLS:
         raise InputError(path, _TOO_MANY_CELLS)
     rows = [Row(line.number, {name: _cell(line, index) for name, index in kept.items()}) for line in lines]
-    return Table(path, list(kept), rows, found.separator)
+    headings = {name: " ".join(_cell(found.header, index).split()) or name for name, index in kept.items()}
+    return Table(path, headings, rows, found.separator)
 
 
 def _data_lines(path: Path, found: Found, width: int) -> Iterator[Line]:
@@ -150,7 +156,8 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, An
 
 def _guarded(value: Any) -> Any:
     """A leading apostrophe keeps text from being run as a formula or passed over as a comment."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip("'").startswith(_NOT_PLAIN) else value
+    is_risky = isinstance(value, str) and value.lstrip("'").startswith(_NOT_PLAIN)
+    return f"'{value}" if is_risky and not _NEGATIVE.fullmatch(value) else value
 
 
 def unguarded(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Comparing groups of studies, and our figures with a reader's."""
