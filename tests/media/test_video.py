@@ -145,6 +145,19 @@ def test_one_frame_can_be_fetched(tmp_path, name, codec):
     for frame in list(source.frames())[::7]:
         assert np.array_equal(source.frame_at(frame.index, frame.time_s).rgb, frame.rgb)
         assert source.frame_at(frame.index).time_s == frame.time_s
+        rest = [
+            (each.index, each.time_s, number_of(each.rgb))
+            for each in source.frames(frame.index, frame.time_s)
+        ]
+        assert rest == [(each.index, each.time_s, number_of(each.rgb)) for each in source.frames(frame.index)]
+
+
+def test_a_known_time_spares_decoding_the_frames_before_it(tmp_path, monkeypatch):
+    [source], _ = find_sources(record(tmp_path / "a.mp4", cards(200), gop_size=8))
+    ticks, tick = [], Clock.tick
+    monkeypatch.setattr(Clock, "tick", lambda *arguments: ticks.append(1) or tick(*arguments))
+    assert [frame.index for frame in source.frames(190, 190 / 25)] == list(range(190, 200))
+    assert len(ticks) < 30
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from mucosa.core.errors import InputError
@@ -58,29 +59,34 @@ class Source:
                 return frame_count(read_header(self.path))
         return 1
 
-    def frames(self, start: int = 0) -> Iterator[Frame]:
-        """Its frames from number `start` on. A file that is cut off yields what is readable, then raises."""
+    def frames(self, start: int = 0, time_s: float | None = None) -> Iterator[Frame]:
+        """Its frames from number `start` on. A file that is cut off yields what is readable, then raises.
+
+        Given that frame's time as well, a video with an index is not read from its beginning.
+        """
         try:
-            yield from self._read(start)
+            jumped = self._jump(start, time_s)
+            first = next(jumped, None)
+            yield from chain([first], jumped) if first else self._read(start)
         except InputError as error:
             raise InputError(self.name, error.reason) from error
         except OSError as error:
             raise InputError(self.name, error.strerror or str(error)) from error
 
     def frame_at(self, index: int, time_s: float | None = None) -> Frame:
-        """One frame. Given its time as well, a video with an index is not read from its start."""
-        if frame := self.seek(index, time_s) or next(self.frames(index), None):
+        if frame := next(self.frames(index, time_s), None):
             return frame
         raise InputError(self.name, f"has no frame {index}")
 
     def seek(self, index: int, time_s: float | None) -> Frame | None:
         """The frame at `time_s`, if the file is a video whose index leads to it."""
-        if self.kind is not Kind.VIDEO or time_s is None:
-            return None
-        from mucosa.media.video.reader import seek_picture
+        return next(self._jump(index, time_s), None)
 
-        rgb = seek_picture(self.path, time_s)
-        return None if rgb is None else Frame(rgb, self.name, index, time_s)
+    def _jump(self, index: int, time_s: float | None) -> Iterator[Frame]:
+        if self.kind is Kind.VIDEO and time_s is not None:
+            from mucosa.media.video.reader import read_from
+
+            yield from read_from(self.path, self.name, index, time_s)
 
     def _read(self, start: int) -> Iterable[Frame]:
         if self.kind is Kind.IMAGE:

@@ -8,8 +8,9 @@ _FRAMES_OUT_OF_ORDER = 4
 class Clock:
     """Turns timestamps into seconds since the first frame. Times always rise, whatever the file says."""
 
-    def __init__(self) -> None:
-        self._origin: float | None = None
+    def __init__(self, origin: float | None = None) -> None:
+        """`origin` is the first frame's timestamp, for a reading that begins later."""
+        self._origin = origin
         self._time: float | None = None
         self._duration = 0.0
 
@@ -18,7 +19,8 @@ class Clock:
         expected = 0.0 if self._time is None else self._time + self._duration
         time = expected
         if timestamp is not None:
-            if self._origin is None or self._is_restart(timestamp - self._origin - expected):
+            has_begun = self._time is not None
+            if self._origin is None or (has_begun and self._is_restart(timestamp - self._origin - expected)):
                 self._origin = timestamp - expected
             time = timestamp - self._origin
         if self._time is not None:

@@ -41,6 +41,8 @@ class Decoder:
 
     def __init__(self, container: InputContainer, source: str, live: bool) -> None:
         self.fault: str | None = None
+        self.origin: float | None = None
+        """The first frame's timestamp. Once it is set, times after a `seek` count from there."""
         self.source, self.live, self._container = source, live, container
         self.is_indexed = container.format.name.split(",")[0] in _INDEXED
         self._stream = main_stream(container, source)
@@ -53,7 +55,7 @@ class Decoder:
         codec.thread_count = min(usable_cores(), _MAX_THREADS)
 
     def __iter__(self) -> Iterator[Decoded]:
-        clock, unit = Clock(), float(self._stream.time_base or 0)
+        clock, unit = Clock(self.origin), float(self._stream.time_base or 0)
         usual_duration = 1 / float(self._stream.guessed_rate or _USUAL_RATE)
         stored_size = size = (0, 0)
         due_s, since_flagged = 0.0, _NEARBY

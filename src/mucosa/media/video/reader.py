@@ -1,8 +1,9 @@
 """Reading video as a player shows it, one frame at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 from functools import partial
+from itertools import chain, dropwhile
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -10,10 +11,10 @@ import av
 from av.container import InputContainer
 
 from mucosa.core.errors import InputError
-from mucosa.core.frame import MAX_PIXELS, Frame, Pixels
+from mucosa.core.frame import MAX_PIXELS, Frame
 from mucosa.media.video.clock import SMALLEST_STEP_S
 from mucosa.media.video.decoder import CUT_OFF, Decoder, main_stream
-from mucosa.media.video.display import deinterlace, displayed
+from mucosa.media.video.display import Decoded, deinterlace, displayed
 from mucosa.media.video.endings import is_cut_off
 
 # FFmpeg picks a format by content. Playlists and scripts (hls, dash, concat, sdp) would have it open
@@ -64,10 +65,11 @@ def decode(container: InputContainer, source: str = "", *, live: bool = False) -
     yield from _frames(Decoder(container, source, live))
 
 
-def _frames(decoder: Decoder, start: int = 0) -> Iterator[Frame]:
-    count, time_s = 0, 0.0
+def _frames(decoder: Decoder, start: int = 0, jumped: Iterable[Decoded] | None = None) -> Iterator[Frame]:
+    """`jumped` are the frames from number `start` on, if those before it were not read."""
+    count, time_s = start if jumped else 0, 0.0
     try:
-        for decoded in deinterlace(decoder, decoder.live):
+        for decoded in jumped or deinterlace(decoder, decoder.live):
             if count >= start:
                 yield displayed(decoded, decoder.source, count)
             count, time_s = count + 1, decoded.time_s
@@ -78,21 +80,25 @@ def _frames(decoder: Decoder, start: int = 0) -> Iterator[Frame]:
         raise InputError(decoder.source, f"{decoder.fault}: {outcome}" if decoder.fault else outcome)
 
 
-def seek_picture(path: Path, time_s: float) -> Pixels | None:
-    """Jump to the frame at exactly `time_s`. None where the file's index cannot be trusted to find it."""
-    with suppress(av.FFmpegError), open_video(path, path.name) as container:
-        decoder = Decoder(container, path.name, live=False)
+def read_from(path: Path, source: str, start: int, time_s: float) -> Iterator[Frame]:
+    """Jump to frame `start`, at exactly `time_s`. Empty where no index can be trusted to find it."""
+    with suppress(av.FFmpegError), open_video(path, source) as container:
+        decoder = Decoder(container, source, live=False)
         first = next(iter(decoder), None) if decoder.is_indexed else None
         if first is None or first.timestamp is None:
-            return None
-        target = first.timestamp + time_s
-        decoder.seek(target)
-        for decoded in deinterlace(decoder, live=False):
-            if decoded.timestamp is None or decoded.timestamp > target + SMALLEST_STEP_S:
-                break
-            if decoded.timestamp > target - SMALLEST_STEP_S:
-                return displayed(decoded, path.name, 0).rgb
-    return None
+            return
+        decoder.origin, decoder.fault = first.timestamp, CUT_OFF if _is_cut_off(path) else None
+        decoder.seek(first.timestamp + time_s)
+        later = dropwhile(
+            lambda each: each.time_s < time_s - SMALLEST_STEP_S, deinterlace(decoder, live=False)
+        )
+        found = next(later, None)
+        if (
+            found
+            and found.timestamp is not None
+            and abs(found.timestamp - first.timestamp - time_s) < SMALLEST_STEP_S
+        ):
+            yield from _frames(decoder, start, chain([found], later))
 
 
 def estimate_frames(file: Path | BinaryIO) -> int | None:
