@@ -26,7 +26,8 @@ def loopback_cluster(scratch, workers=2, threads=1):
             "--host", LOOPBACK, "--dashboard-address", f"{LOOPBACK}:0", "--no-dashboard", "--no-nanny",
             "--nthreads", str(threads), "--memory-limit", "0", "--local-directory", str(scratch),
         ]  # fmt: skip
-        environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent), "OMP_NUM_THREADS": "1"}
+        paths = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+        environment = {**os.environ, "PYTHONPATH": paths, "OMP_NUM_THREADS": "1"}
         processes = [subprocess.Popen(command, env=environment) for _ in range(workers)]
         for process in processes:
             stack.callback(process.wait)

@@ -92,7 +92,9 @@ def test_one_study_replaces_a_table_but_not_what_the_user_scored_apart(studies, 
     mucosa.score(studies[0], out, model=model)
     assert sorted(path.name for path in out.glob("[!.]*")) == [
         "frames.csv",
+        "private",
         "report.html",
+        "result",
         "studies",
         "study.json",
     ]

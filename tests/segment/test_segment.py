@@ -17,7 +17,6 @@ from mucosa.core.labels import CAPSULE, IGNORE, LabelSet
 from mucosa.data.dataset import open_dataset
 from mucosa.media.sources import read_frames
 from mucosa.media.stills import read_image, read_mask
-from mucosa.polyps.results import summary as summary_module
 
 DISC = (200, 120, 40)
 
@@ -56,7 +55,8 @@ def rows(path):
 
 
 def contents(folder):
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.*")}
+    files = (path for path in folder.rglob("*.*") if ".mucosa-staging" not in path.parts)
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
 def green(rgb):
@@ -89,10 +89,13 @@ def test_the_overlay_outlines_the_lesion_and_leaves_it_visible(model, stills, ou
 @pytest.mark.parametrize("keep_border", [False, True])
 def test_every_picture_is_blank_outside_the_view_unless_asked(model, stills, clip, out, keep_border):
     mucosa.segment([stills, clip], out, model=model, keep_border=keep_border, labelme=True, coco=True)
-    pictures = [read_image(path) for path in out.rglob("*.jpg")]
-    assert len(pictures) == 9
-    pictures += [frame.rgb for frame in read_frames(out / "exam.overlay.mp4")]
-    assert {bool(rgb[:, : BORDER - 16].max() > 30) for rgb in pictures} == {keep_border}
+    overlays = [frame.rgb for name in ("overlays", "exam.overlay.mp4") for frame in read_frames(out / name)]
+    others = [
+        read_image(path) for name in ("findings", "labelme", "coco") for path in (out / name).rglob("*.jpg")
+    ]
+    assert (len(overlays), len(others)) == (32, 7)
+    for pictures, shows_border in ((overlays, keep_border), (others, False)):
+        assert {bool(rgb[:, : BORDER - 16].max() > 30) for rgb in pictures} == {shows_border}
 
 
 def test_a_video_gives_findings_and_an_overlay_of_every_frame(cli, model, clip, out):
@@ -177,11 +180,11 @@ def test_a_full_disk_while_encoding_fails_the_run_and_keeps_the_last(cli, model,
     before = contents(out)
 
     def write(self, rgb, time_s):
-        if time_s > 1.15:
+        if time_s > 0.01:
             raise OSError(28, "No space left on device")
 
     monkeypatch.setattr("mucosa.media.video.writer.VideoWriter.write", write)
-    result = cli("segment", clip, "-o", out, "--model", model)
+    result = cli("segment", clip, "-o", out, "--model", model, "--keep-border")
     assert (result.exit_code, "No space left" in result.stderr) == (2, True)
     assert contents(out) == before
 
@@ -247,7 +250,7 @@ def test_a_capsule_model_gives_masks_and_overlays(clip, tmp_path, out):
 
 
 def test_the_report_keeps_the_most_confident_pictures_and_names_stay_text(model, stills, out, monkeypatch):
-    monkeypatch.setattr(summary_module, "MAX_PICTURES", 2)
+    monkeypatch.setattr("mucosa.polyps.report.page.MAX_PICTURES", 2)
     for number in range(3):
         save(stills / f"{number}.png", monitor())
     save(stills / "z &amp; y.png", monitor(DISC))

@@ -1,49 +1,62 @@
 import re
-from pathlib import Path
+from dataclasses import replace
 
 import pytest
 
 from mucosa.core.times import clock
 from mucosa.polyps.finding import Finding
-from mucosa.polyps.report import write_report
-from mucosa.polyps.results.summary import MAX_PICTURES, Summary, VideoSummary
+from mucosa.polyps.report.page import MAX_PICTURES, Page, write_report
+from mucosa.polyps.results.reviewed import Reviewed, unreviewed
+from mucosa.polyps.results.schema import Index, Picture, Settings, Video
+from mucosa.polyps.results.summary import Summary
+from mucosa.polyps.results.timeline import Timeline
 from mucosa.runtime.card import InputSpec, ModelCard
 
 
-def summary_of(count, label="polyp"):
+def video_of(spans, label="polyp"):
+    findings = [
+        Finding("a.mp4", number, label, start, 0, start, end, confidence=number / len(spans))
+        for number, (start, end) in enumerate(spans, 1)
+    ]
+    picture = Picture(size=(8, 8), view=(0, 0, 8, 8), thumbnail="a.jpg")
+    return Video(
+        source="a.mp4",
+        stem="a",
+        frames=9,
+        findings=findings,
+        pictures={finding.number: picture for finding in findings},
+        timeline=Timeline(starts_s=[0], scenes=["clear"], end_s=5 * len(spans) + 5),
+    )
+
+
+def report(folder, video, review=None, label="polyp"):
+    (folder / "a.jpg").write_bytes(b"jpeg")
     card = ModelCard(name="test", labels=["background", label], input=InputSpec())
-    findings = [Finding("a.mp4", n + 1, label, 5.0 * n, n, 5.0 * n, 5.0 * n + 1) for n in range(count)]
-    summary = Summary(Path(), card, 0.5, videos=[VideoSummary("a.mp4", "a", None, 9, 5.0 * count, findings)])
-    for finding in findings:
-        summary.finding_gallery.offer(finding, finding.number / count, lambda: b"jpeg")
-    return summary
+    summary = Summary(folder, Index(card=card, settings=Settings()), [video])
+    write_report(folder / "report.html", Page(summary, {video.source: review} if review else {}, folder))
+    return (folder / "report.html").read_text()
 
 
 def test_thousands_of_findings_make_a_small_report(tmp_path):
-    write_report(tmp_path / "report.html", summary_of(5000))
-    page = (tmp_path / "report.html").read_text()
+    page = report(tmp_path, video_of([(5.0 * n, 5.0 * n + 1) for n in range(5000)]))
     assert page.count("<img") == MAX_PICTURES
     assert "5000. polyp" in page
     assert len(page) < 100_000
 
 
 def test_findings_in_view_together_do_not_hide_each_other(tmp_path):
-    summary = summary_of(3)
-    summary.findings[0].end_s = 7
-    write_report(tmp_path / "report.html", summary)
-    assert re.findall(r'style="top: (\d+)px', (tmp_path / "report.html").read_text()) == ["3", "24", "3"]
+    page = report(tmp_path, video_of([(0, 7), (5, 6), (10, 11)]))
+    assert re.findall(r'style="top: (\d+)px', page) == ["3", "24", "3"]
 
 
 def test_a_video_without_findings(tmp_path):
-    write_report(tmp_path / "report.html", summary_of(0))
-    assert "0 findings" in (tmp_path / "report.html").read_text()
+    assert "0 findings" in report(tmp_path, video_of([]))
 
 
 def test_verdicts_show_and_labels_stay_text(tmp_path):
-    summary = summary_of(1, label="<i>flat</i>")
-    summary.findings[0].verdict = "rejected"
-    write_report(tmp_path / "report.html", summary)
-    page = (tmp_path / "report.html").read_text()
+    video = video_of([(0, 1)], "<i>flat</i>")
+    review = Reviewed([replace(lesion, verdict="rejected") for lesion in unreviewed(video).lesions])
+    page = report(tmp_path, video, review, "<i>flat</i>")
     assert "<b>rejected</b>" in page
     assert "<i>" not in page
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mucosa.capsule.summary import StudySummary
 from mucosa.core.errors import InputError
 
 THIRDS = ("first_third", "middle_third", "last_third")
@@ -15,7 +16,7 @@ COLUMNS = (
 
 @dataclass(frozen=True)
 class Cohort:
-    studies: list[dict[str, Any]]
+    studies: list[StudySummary]
     """What each study's `study.json` holds, in the order given."""
     failed: list[InputError]
     """The studies that have no score, by name."""
@@ -25,9 +26,9 @@ class Cohort:
     def skipped(self) -> list[InputError]:
         """The failed studies, and the files that were left out of the others."""
         return self.failed + [
-            InputError(f"{study['study']}/{problem['source']}", problem["reason"])
+            InputError(f"{study.name}/{problem['source']}", problem["reason"])
             for study in self.studies
-            for problem in study["skipped"]
+            for problem in study.skipped
         ]
 
     def rows(self) -> list[dict[str, Any]]:
@@ -38,9 +39,10 @@ class Cohort:
         ]
 
     def to_json(self) -> dict[str, Any]:
-        return {"studies": self.studies, "skipped": [problem.to_json() for problem in self.skipped]}
+        studies = [study.model_dump() for study in self.studies]
+        return {"studies": studies, "skipped": [problem.to_json() for problem in self.skipped]}
 
 
-def _row(study: dict[str, Any]) -> dict[str, Any]:
-    thirds = {name: third["clean"] for name, third in zip(THIRDS, study["thirds"], strict=False)}
-    return {**study, **thirds, "skipped_files": len(study["skipped"])}
+def _row(study: StudySummary) -> dict[str, Any]:
+    thirds = {name: third.clean for name, third in zip(THIRDS, study.thirds, strict=False)}
+    return {**dict(study), **thirds, "skipped_files": len(study.skipped)}

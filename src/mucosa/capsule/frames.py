@@ -34,7 +34,7 @@ class FrameScores(Sequence[FrameScore]):
 
     def __init__(self, records: NDArray[Any], sources: Sequence[str]) -> None:
         self.records = records
-        self._sources = sources
+        self.sources = sources
 
     def __len__(self) -> int:
         return len(self.records)
@@ -48,10 +48,10 @@ class FrameScores(Sequence[FrameScore]):
     def __getitem__(self, index: slice) -> "FrameScores": ...
     def __getitem__(self, index: int | slice) -> "FrameScore | FrameScores":
         if isinstance(index, slice):
-            return FrameScores(self.records[index], self._sources)
+            return FrameScores(self.records[index], self.sources)
         frame, file, time_s, clean, non_clean, dark, whole_crop = self.records[index].item()
         return FrameScore(
-            frame, self._sources[file], known(time_s), clean, known(dark), known(non_clean - dark), whole_crop
+            frame, self.sources[file], known(time_s), clean, known(dark), known(non_clean - dark), whole_crop
         )
 
     def numbered(self, frame: int) -> FrameScore:

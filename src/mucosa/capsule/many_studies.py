@@ -1,20 +1,21 @@
 """Scoring many studies into one table. Each has its own folder, and a finished one is not scored again."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from mucosa.capsule.cohort import COLUMNS, Cohort
-from mucosa.capsule.journal import discard_journals
-from mucosa.capsule.one_study import STUDY_FILES, StudyJob, score_study
+from mucosa.capsule.cohort import Cohort
+from mucosa.capsule.journal import Journal
+from mucosa.capsule.one_study import StudyJob, measure, write_study
 from mucosa.capsule.plan import STUDIES_FOLDER, Planned
+from mucosa.capsule.stored import STUDY_FILES, read_summary
+from mucosa.capsule.summary import StudySummary
 from mucosa.cohorts.cluster import reason, run_jobs
 from mucosa.core.errors import InputError, InputErrors
-from mucosa.core.files import read_json
-from mucosa.core.output import MANIFEST, output_folder, remove_result, written_by
+from mucosa.core.output import MANIFEST, Draft, files_written, output_folder, resumable_output, written_by
 from mucosa.core.progress import Progress, no_progress
-from mucosa.core.tables.table import write_csv
 
 _MEMBER = "score STUDY..."
 """Marks the folders that a table owns, so that one which the user scored by itself is never removed."""
@@ -25,33 +26,36 @@ def score_cohort(
 ) -> Cohort:
     if output is None:
         return _score_all(studies, None, job, scheduler, progress)
-    from mucosa.capsule.report.page import write_cohort_report
+    from mucosa.capsule.reports import write_cohort_reports
 
-    with output_folder(output, "score", ("studies.csv", "report.html")) as staging:
-        cohort = _score_all(studies, output, job, scheduler, progress)
-        write_csv(staging / "studies.csv", COLUMNS, cohort.rows())
-        write_cohort_report(staging / "report.html", cohort)
-    remove_other_studies(output, keep={study.name for study in studies})
+    with resumable_output(output, "score", ("studies.csv", "report.html", "result")) as draft:
+        cohort = _score_all(studies, draft, job, scheduler, progress)
+        kept = [each.name for each in cohort.studies if _holds(draft.folder, each.name, each.fingerprint)]
+        draft.keep(member_files(draft.folder, kept))
+        draft.dropped += member_files(
+            draft.folder, [name for name in members(draft.folder) if name not in kept]
+        )
+        draft.clear(
+            but=member_files(draft.path, [each.name for each in cohort.studies if each.name not in kept])
+        )
+        write_cohort_reports(draft.path, cohort)
     return cohort
 
 
-def remove_other_studies(output: Path, keep: set[str]) -> None:
-    """Remove what an earlier table wrote for studies that are no longer asked for."""
-    kept = {name.casefold() for name in keep}
-    for manifest in output.glob(f"{STUDIES_FOLDER}/*/{MANIFEST}"):
-        folder = manifest.parent
-        if folder.name.casefold() not in kept and written_by(folder) == _MEMBER:
-            discard_journals(folder)
-            remove_result(folder)
-            with suppress(OSError):
-                folder.rmdir()
-                folder.parent.rmdir()
+def members(output: Path) -> list[str]:
+    folders = (manifest.parent for manifest in output.glob(f"{STUDIES_FOLDER}/*/{MANIFEST}"))
+    return [folder.name for folder in folders if written_by(folder) == _MEMBER]
+
+
+def member_files(output: Path, names: Sequence[str]) -> set[str]:
+    folders = (f"{STUDIES_FOLDER}/{name}" for name in names)
+    return {f"{own}/{name}" for own in folders for name in (*files_written(output / own), MANIFEST)}
 
 
 def _score_all(
-    studies: list[Planned], output: Path | None, job: StudyJob, scheduler: str | None, progress: Progress
+    studies: list[Planned], draft: Draft | None, job: StudyJob, scheduler: str | None, progress: Progress
 ) -> Cohort:
-    outcomes: dict[str, dict[str, Any] | Exception] = {}
+    outcomes: dict[str, StudySummary | Exception] = {}
 
     def within_study(task: str, done: float, total: float | None) -> None:
         progress(
@@ -61,16 +65,16 @@ def _score_all(
         )
 
     progress("Scoring studies", 0, len(studies))
-    work = partial(_summary, job, output, no_progress if scheduler else within_study)
+    work = partial(_summary, job, draft, no_progress if scheduler else within_study)
     for study, outcome in run_jobs(work, studies, scheduler):
         outcomes[study.name] = outcome
         progress("Scoring studies", len(outcomes), len(studies))
     in_order = [(study, outcomes[study.name]) for study in studies]
-    scored = [outcome for _, outcome in in_order if isinstance(outcome, dict)]
+    scored = [outcome for _, outcome in in_order if isinstance(outcome, StudySummary)]
     failed = [failure_of(study, outcome) for study, outcome in in_order if isinstance(outcome, Exception)]
     if not scored:
         raise InputErrors("No study could be scored.", failed)
-    return Cohort(scored, failed, output)
+    return Cohort(scored, failed, draft.folder if draft else None)
 
 
 def failure_of(study: Planned, error: Exception) -> InputError:
@@ -78,13 +82,22 @@ def failure_of(study: Planned, error: Exception) -> InputError:
     return InputError(study.name, error.reason if isinstance(error, InputError) and is_own else reason(error))
 
 
-def _summary(job: StudyJob, output: Path | None, progress: Progress, study: Planned) -> dict[str, Any]:
-    scorer = job.scorer(study)
-    folder = output and output / STUDIES_FOLDER / study.name
-    if folder and all((folder / name).is_file() for name in STUDY_FILES):
-        with suppress(InputError):
-            earlier = read_json(folder / "study.json")
-            if isinstance(earlier, dict) and earlier.get("fingerprint") == scorer.fingerprint:
-                discard_journals(folder)  # A kill may have come just before this step.
-                return earlier
-    return score_study(scorer, study.name, folder, progress, _MEMBER).to_json()
+def _holds(output: Path, name: str, fingerprint: str | None) -> bool:
+    folder = output / STUDIES_FOLDER / name
+    with suppress(InputError):
+        is_whole = all((folder / name).exists() for name in STUDY_FILES)
+        return is_whole and read_summary(folder).fingerprint == fingerprint
+    return False
+
+
+def _summary(job: StudyJob, draft: Draft | None, progress: Progress, study: Planned) -> StudySummary:
+    scorer, own = job.scorer(study), f"{STUDIES_FOLDER}/{study.name}"
+    if draft is None:
+        return measure(scorer, study.name, Journal(), progress).summary
+    for output in (draft.folder, draft.path):
+        if _holds(output, study.name, scorer.fingerprint):
+            return read_summary(output / own)
+    with output_folder(draft.path / own, _MEMBER, STUDY_FILES) as folder:
+        scored = measure(scorer, study.name, Journal.within(draft.path / own, scorer.fingerprint), progress)
+        write_study(folder, replace(scored, output=draft.folder / own), scorer)
+    return scored.summary

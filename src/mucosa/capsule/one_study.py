@@ -1,26 +1,20 @@
 """Scoring one study, and writing its folder."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from mucosa.capsule.frames import FrameScores
 from mucosa.capsule.journal import Journal, discard_journals
 from mucosa.capsule.plan import Planned
 from mucosa.capsule.recording import Recording
 from mucosa.capsule.scorer import Scorer, load_capsule_model, score_row
+from mucosa.capsule.stored import STUDY_FILES, store_study
 from mucosa.capsule.study import Study
-from mucosa.core.files import PathLike, write_json
+from mucosa.cohorts.models import for_workers, model_digest, stored_card
+from mucosa.core.files import PathLike
 from mucosa.core.output import output_folder
 from mucosa.core.progress import Progress, no_progress
-from mucosa.core.tables.table import write_csv
 from mucosa.runtime.segmenter import Segmenter
-from mucosa.runtime.store import BUNDLED
-
-STUDY_FILES = ("study.json", "frames.csv", "report.html")
-_COLUMNS = ("frame", "source", "time_s", "clean", "dark", "floats")
-_DIGITS = 8
 
 
 @dataclass(frozen=True)
@@ -36,40 +30,34 @@ class StudyJob:
         cls, model: PathLike | Segmenter, device: str, threads: int | None, remote: bool
     ) -> "StudyJob":
         segmenter = load_capsule_model(model, device="cpu" if remote else device)
-        if not remote:
-            return cls(segmenter, device, threads)
-        folder = segmenter.folder
-        return cls(folder.name if folder.parent == BUNDLED else folder.absolute(), device, threads)
+        return cls(for_workers(segmenter) if remote else segmenter, device, threads)
 
     def scorer(self, study: Planned) -> Scorer:
         recording = Recording(study.path, study.bounds, study.frame_rate)
         return Scorer(recording, load_capsule_model(self.model, self.device), self.threads)
 
     def score(self, study: Planned, output: Path | None, progress: Progress = no_progress) -> Study:
-        return score_study(self.scorer(study), study.name, output, progress)
+        scorer = self.scorer(study)
+        if output is None:
+            return measure(scorer, study.name, Journal(), progress)
+        with output_folder(output, "score", STUDY_FILES) as folder:
+            scored = measure(scorer, study.name, Journal.within(output, scorer.fingerprint), progress)
+            scored = replace(scored, output=output)
+            write_study(folder, scored, scorer)
+        discard_journals(output)
+        return scored
 
 
-def score_study(
-    scorer: Scorer, name: str, output: Path | None, progress: Progress, command: str = "score"
-) -> Study:
-    if output is None:
-        return _measure(scorer, name, Journal(), progress)
-    from mucosa.capsule.report.page import pictures_of, write_report
+def write_study(folder: Path, study: Study, scorer: Scorer) -> None:
+    from mucosa.capsule.report.page import pictures_of
+    from mucosa.capsule.reports import write_study_reports
 
-    with output_folder(output, command, STUDY_FILES) as staging:
-        study = _measure(scorer, name, Journal.within(output, scorer.fingerprint), progress)
-        study = replace(study, output=output, fingerprint=scorer.fingerprint)
-        slots = scorer.recording.frames_at({n: study.frames.numbered(n).time_s for n in study.shown_frames})
-        pictures = dict(scorer.map(lambda slot, result: (slot.number, pictures_of(result)), slots))
-        write_report(staging / "report.html", study, pictures)
-        columns = _COLUMNS if study.frames.has_dark else (*_COLUMNS, "non_clean")
-        write_csv(staging / "frames.csv", columns, _rows(study.frames))
-        write_json(staging / "study.json", study.to_json())
-    discard_journals(output)
-    return study
+    shown = scorer.recording.frames_at({n: study.frames.numbered(n).time_s for n in study.shown_frames})
+    store_study(folder, study, dict(scorer.map(lambda frame, seen: (frame.number, pictures_of(seen)), shown)))
+    write_study_reports(folder, study, folder)
 
 
-def _measure(scorer: Scorer, name: str, journal: Journal, progress: Progress) -> Study:
+def measure(scorer: Scorer, name: str, journal: Journal, progress: Progress) -> Study:
     recording, task = scorer.recording, f"Scoring {name}"
     total = recording.estimated_frames()
     progress(task, journal.count, total)
@@ -82,17 +70,14 @@ def _measure(scorer: Scorer, name: str, journal: Journal, progress: Progress) ->
     return Study(
         name,
         FrameScores(journal.records(), [source.name for source in recording.sources]),
-        scorer.segmenter.card,
+        stored_card(scorer.segmenter.card),
         is_bounded=not recording.bounds.is_whole,
         is_timed=recording.bounds.has_times or recording.frame_rate is not None,
         parts=recording.parts,
         skipped=recording.skipped,
+        fingerprint=scorer.fingerprint,
+        frame_rate=recording.frame_rate,
+        origin=recording.path,
+        model_folder=scorer.segmenter.folder,
+        model_digest=model_digest(scorer.segmenter),
     )
-
-
-def _rows(frames: FrameScores) -> Iterator[dict[str, Any]]:
-    for frame in frames:
-        row = {**frame._asdict(), "non_clean": 1 - frame.clean}
-        yield {
-            key: round(value, _DIGITS) if isinstance(value, float) else value for key, value in row.items()
-        }

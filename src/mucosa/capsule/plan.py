@@ -10,7 +10,7 @@ from mucosa.capsule.bounds import Bounds
 from mucosa.core.errors import InputError, InputErrors, MucosaError
 from mucosa.core.files import PathLike
 from mucosa.core.names import NameIndex, natural_key, shortest_distinct
-from mucosa.core.output import written_by
+from mucosa.core.output import STAGING, written_by
 from mucosa.core.tables.table import Row, Table, read_table
 from mucosa.media.kinds import Kind, kind_of
 from mucosa.media.source_names import without_suffix
@@ -67,7 +67,10 @@ def _members(folder: Path) -> list[Path]:
 
 def _is_study(entry: Path) -> bool:
     if entry.is_dir():
-        return not any(entry.glob(f"{STUDIES_FOLDER}/*/.mucosa-*")) and written_by(entry) != "sample"
+        is_cohort = any(
+            (place / STUDIES_FOLDER).is_dir() and written_by(place) for place in (entry, entry / STAGING)
+        )
+        return not is_cohort and written_by(entry) != "sample"
     return entry.is_file() and kind_of(entry) in (Kind.VIDEO, Kind.DICOM_VIDEO)
 
 

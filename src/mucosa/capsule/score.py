@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
+from typing import Literal, TypedDict, Unpack, overload
 
 from mucosa.capsule.bounds import Bounds
 from mucosa.capsule.cohort import Cohort
-from mucosa.capsule.many_studies import remove_other_studies, score_cohort
+from mucosa.capsule.many_studies import score_cohort
 from mucosa.capsule.one_study import StudyJob
 from mucosa.capsule.plan import plan_studies
 from mucosa.capsule.study import Study
@@ -16,9 +17,50 @@ from mucosa.core.files import PathLike
 from mucosa.core.progress import Progress, no_progress
 from mucosa.runtime.segmenter import Segmenter
 
+_Inputs = PathLike | Iterable[PathLike]
 
+
+class _Options(TypedDict, total=False):
+    """Those of `score` that have no bearing on the type of its result."""
+
+    model: PathLike | Segmenter
+    start: int | str | None
+    end: int | str | None
+    bounds: PathLike | None
+    frame_rate: float | None
+    scheduler: str | None
+    device: str
+    threads: int | None
+    progress: Progress
+
+
+# A `str` is an iterable of paths too, as far as a type checker can tell. The first overload that fits wins.
+@overload
+def score(  # type: ignore[overload-overlap]
+    inputs: PathLike,
+    output: PathLike | None = None,
+    *,
+    each: Literal[False] = False,
+    **options: Unpack[_Options],
+) -> Study: ...
+@overload
 def score(
-    inputs: PathLike | Iterable[PathLike],
+    inputs: Iterable[PathLike],
+    output: PathLike | None = None,
+    *,
+    each: Literal[False] = False,
+    **options: Unpack[_Options],
+) -> Cohort: ...
+@overload
+def score(
+    inputs: _Inputs, output: PathLike | None = None, *, each: Literal[True], **options: Unpack[_Options]
+) -> Cohort: ...
+@overload
+def score(
+    inputs: _Inputs, output: PathLike | None = None, *, each: bool, **options: Unpack[_Options]
+) -> Study | Cohort: ...
+def score(
+    inputs: _Inputs,
     output: PathLike | None = None,
     *,
     model: PathLike | Segmenter = "capsule",
@@ -53,6 +95,4 @@ def score(
         if isinstance(outcome, Exception):
             raise outcome
         study = outcome
-    if folder:
-        remove_other_studies(folder, keep=set())
     return study

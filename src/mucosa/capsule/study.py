@@ -1,14 +1,14 @@
 """A scored capsule study."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from mucosa import __version__
 from mucosa.capsule import analysis
 from mucosa.capsule.analysis import Darkness, Section, Stage
 from mucosa.capsule.frames import FrameScores
+from mucosa.capsule.summary import ModelNote, StudySummary
 from mucosa.core.errors import InputError
 from mucosa.runtime.card import ModelCard
 
@@ -26,6 +26,11 @@ class Study:
     skipped: list[InputError] = field(default_factory=list)
     output: Path | None = None
     fingerprint: str | None = None
+    frame_rate: float | None = None
+    origin: Path | None = field(default=None, repr=False)
+    model_folder: Path | None = field(default=None, repr=False)
+    """Where the recording and the model lay, if that is known."""
+    model_digest: str = field(default="", repr=False)
 
     @property
     def score(self) -> float:
@@ -77,27 +82,16 @@ class Study:
         samples = {stage.sample_frame for stage in self.stages if stage.sample_frame is not None}
         return sorted(samples | {stretch.typical_frame for stretch in self.poor_stretches})
 
+    @property
+    def summary(self) -> StudySummary:
+        whole, names = self.overall, StudySummary.model_fields.keys() - {"frames", "skipped", "model"}
+        return StudySummary(
+            **{name: getattr(self, name) for name in names if hasattr(self, name)},
+            **{name: getattr(whole, name) for name in ("frames", "first", "last", "dark", "floats")},
+            study=self.name,
+            skipped=[problem.to_json() for problem in self.skipped],
+            model=ModelNote(name=self.model.name, labels=self.model.labels, limits=self.model.limits),
+        )
+
     def to_json(self) -> dict[str, Any]:
-        return {
-            "format_version": 1,
-            "study": self.name,
-            "score": self.score,
-            "band": self.band,
-            "frames": len(self.frames),
-            "scope": self.scope,
-            "first": self.overall.first,
-            "last": self.overall.last,
-            "dark": self.overall.dark,
-            "floats": self.overall.floats,
-            "lit_score": self.lit_score,
-            "paper_score": self.paper_score,
-            "thirds": list(map(asdict, self.thirds)),
-            "stages": list(map(asdict, self.stages)),
-            "poor_stretches": list(map(asdict, self.poor_stretches)),
-            "darkness": self.darkness and asdict(self.darkness),
-            "parts": self.parts,
-            "skipped": [problem.to_json() for problem in self.skipped],
-            "model": {"name": self.model.name, "labels": self.model.labels, "limits": self.model.limits},
-            "mucosa_version": __version__,
-            "fingerprint": self.fingerprint,
-        }
+        return self.summary.model_dump()

@@ -79,10 +79,7 @@ def _describe(result: "Study | Cohort") -> None:
     if isinstance(result, Study):
         _describe_study(result)
     else:
-        rows = [
-            (s["study"], f"{s['score']:.3f}", s["band"], f"{s['frames']:,}", s["scope"])
-            for s in result.studies
-        ]
+        rows = [(s.name, f"{s.score:.3f}", s.band, f"{s.frames:,}", s.scope) for s in result.studies]
         console.print_table(("study", "score", "band", "frames", "scope"), rows)
     if result.output:
         print(f"Report: {result.output / 'report.html'}")

@@ -1,11 +1,10 @@
 """Running independent jobs, in this process or on the workers of a Dask scheduler."""
 
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -18,7 +17,8 @@ R = TypeVar("R")
 CONNECT_SECONDS = 20
 WORKER_WAIT_SECONDS = 3600
 """A batch system may keep workers queued for a long while."""
-_POLL_SECONDS = 0.1
+_RECOUNT_SECONDS = 5
+"""How soon a worker that has just joined gets a job."""
 _WORKER_IS_BUSY = threading.Lock()
 
 
@@ -76,22 +76,20 @@ def _run_on_workers(
 
 def _dispatch(client: Any, job: Callable[[T], Any], items: deque[T]) -> Iterator[tuple[T, Any]]:
     """Keep as many jobs out as there are workers, however many threads each has."""
+    from distributed import as_completed
+
     running: dict[Any, T] = {}
     while items or running:
         client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
         for _ in range(min(len(items), len(client.nthreads()) - len(running))):
             item = items.popleft()
             running[client.submit(job, item, pure=False)] = item
-        finished = [future for future in running if future.done()]
-        for future in finished:
-            try:
-                outcome = _outcome(future)
-            except TimeoutError:
-                continue  # Its worker died holding the result, so it runs again.
+        # A result whose worker has died times out too, and its job runs again.
+        with suppress(TimeoutError):
+            future = next(as_completed(running, loop=client.loop, timeout=_RECOUNT_SECONDS))
+            outcome = _outcome(future)
             future.release()
             yield running.pop(future), outcome
-        if not finished:
-            time.sleep(_POLL_SECONDS)
 
 
 def _outcome(future: Any) -> Any:

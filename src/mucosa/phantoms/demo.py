@@ -55,7 +55,6 @@ def demo(output: PathLike = "mucosa-demo", *, seed: int = 0, progress: Progress 
     truth, true_score = _write_phantoms(phantoms, seed, progress)
     polyps = segment(phantoms / _CLIP, folder / "segment", model=polyp_model, progress=progress)
     study = score(phantoms / _STUDY, folder / "score", model=capsule_model, progress=progress)
-    assert isinstance(study, Study)
     return Demo(folder, polyps, truth, study, true_score)
 
 

@@ -38,8 +38,6 @@ class Finding:
     image: str = ""
     mask: str = ""
     """The best frame and its mask, relative to the output folder, once they are written."""
-    verdict: str = ""
-    """A reviewer's `accepted` or `rejected`, which the report then shows."""
     spans: list[tuple[float, float]] = field(default_factory=list)
     """The start and end of each stretch in which it was in view."""
 

@@ -37,7 +37,7 @@ def pictures_of(result: Segmentation) -> Pictures:
     return Pictures(*(encode_jpeg(cv2.copyTo(picture, inside), quality=82) for picture in (plain, marked)))
 
 
-def write_report(path: Path, study: Study, pictures: dict[int, Pictures]) -> None:
+def write_report(path: Path, study: Study, pictures: dict[int, Pictures], painted: int = 0) -> None:
     def span(section: Section) -> str:
         if study.is_timed and section.start_s is not None and section.end_s is not None:
             return " to ".join(clock(at, tenths=False, hours=True) for at in (section.start_s, section.end_s))
@@ -50,6 +50,7 @@ def write_report(path: Path, study: Study, pictures: dict[int, Pictures]) -> Non
         "capsule/report/study.html",
         study=study,
         pictures=pictures,
+        painted=painted,
         timeline=timeline(study),
         span=span,
         rules=analysis,

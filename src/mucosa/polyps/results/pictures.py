@@ -1,100 +1,94 @@
 """The files that `segment` writes for one picture: its mask, its overlay and annotations to correct."""
 
-from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mucosa.core.errors import InputError
-from mucosa.core.frame import Pixels
 from mucosa.core.segmentation import Segmentation
-from mucosa.media.drawing import overlay
+from mucosa.media.drawing import overlay, thumbnail
 from mucosa.media.sources import Source
 from mucosa.media.stills import TRAINING_QUALITY, encode_jpeg, write_mask
-from mucosa.runtime.card import ModelCard
-
-if TYPE_CHECKING:
-    from mucosa.data.annotations import CocoWriter
+from mucosa.media.view.gate import gate
+from mucosa.media.view.scene import scene_of
+from mucosa.polyps.results.outlines import outlines_of
+from mucosa.polyps.results.schema import (
+    Picture,
+    Settings,
+    Still,
+    annotation_files,
+    key_frame_files,
+    thumbnail_file,
+)
 
 
 @dataclass(frozen=True)
-class Options:
-    overlay: bool = True
-    keep_border: bool = False
-    labelme: bool = False
-    coco: bool = False
-    dicom: bool = False
+class PictureFiles:
+    """Writes under `folder`, from any thread, and returns paths relative to it."""
 
-    @property
-    def extra_folders(self) -> list[str]:
-        wanted = {"labelme": self.labelme, "coco": self.coco, "dicom": self.dicom}
-        return [name for name, is_wanted in wanted.items() if is_wanted]
-
-
-class PictureFiles(ExitStack):
-    """Writes under `folder`, and returns paths relative to it. Only `write_annotations` needs one thread."""
-
-    def __init__(self, folder: Path, card: ModelCard, options: Options) -> None:
-        super().__init__()
-        self.options = options
-        self._folder = folder
-        self._card = card
+    folder: Path
+    settings: Settings
+    model_name: str
 
     def path(self, name: str) -> Path:
-        path = self._folder / name
+        path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
-    def write_still(self, source: Source, result: Segmentation) -> tuple[str, str | None]:
-        """The mask, and the overlay if one is wanted."""
-        mask = self._write_mask(f"masks/{source.stem}.png", result)
-        if not self.options.overlay:
-            return mask, None
-        picture = overlay(result, self.options.keep_border)
-        return mask, self._write_jpeg(f"overlays/{source.stem}.jpg", picture, quality=90)
+    def write_still(self, source: Source, result: Segmentation) -> Still:
+        stem, settings = source.stem, self.settings
+        # The gate is slow. Where no overlay pays for it, the report makes the few thumbnails that it shows.
+        picture = self.write_picture(stem, result, settings.overlay and not settings.keep_border)
+        scene = scene_of(result.frame, result.view)
+        still = Still(source=source.name, stem=stem, picture=picture, mask=f"masks/{stem}.png", scene=scene)
+        write_mask(self.folder / still.mask, result.mask, result.labels)
+        if settings.overlay:
+            still.overlay = f"overlays/{stem}.jpg"
+            self.path(still.overlay).write_bytes(encode_jpeg(overlay(result, settings.keep_border)))
+        self._write_annotations(stem, result)
+        try:
+            if settings.dicom:
+                self._write_dicom(source, result)
+        except InputError as error:
+            still.problems.append(f"no DICOM Segmentation: {error.reason}")
+        return still
 
-    def write_key_frame(self, stem: str, result: Segmentation) -> tuple[str, str]:
+    def write_picture(self, stem: str, result: Segmentation, with_thumbnail: bool = True) -> Picture:
+        frame, name = result.frame, thumbnail_file(stem) if with_thumbnail else None
+        if name:
+            self.path(name).write_bytes(thumbnail(result, outlines=[]))
+        place = {"frame": frame.index, "time_s": frame.time_s, "size": frame.shape[::-1]}
+        return Picture(**place, view=result.view.box, thumbnail=name, outlines=outlines_of(result))
+
+    def write_key_frame(self, stem: str, result: Segmentation) -> Picture:
         """A video frame with nothing drawn on it, and its mask."""
-        image = self._write_undrawn(f"findings/images/{stem}.jpg", result)
-        return image, self._write_mask(f"findings/masks/{stem}.png", result)
+        image, mask = key_frame_files(stem)
+        self._write_undrawn(image, result)
+        write_mask(self.folder / mask, result.mask, result.labels)
+        self._write_annotations(stem, result)
+        return self.write_picture(stem, result)
 
-    def write_annotations(self, stem: str, result: Segmentation) -> None:
+    def _write_annotations(self, stem: str, result: Segmentation) -> None:
         """Each format gets its own copy of the picture: annotation tools read neither video nor DICOM."""
-        if self.options.labelme:
+        if not (self.settings.labelme or self.settings.coco):
+            return
+        labelme_image, shapes, coco_image, coco_mask = annotation_files(stem)
+        mask = gate(result.frame, result.view).counted(result.mask)
+        if self.settings.labelme:
             from mucosa.data.annotations import write_labelme
 
-            image = self._write_undrawn(f"labelme/{stem}.jpg", result)
-            write_labelme(self.path(f"labelme/{stem}.json"), self.path(image), result.mask, result.labels)
-        if self.options.coco:
-            self._write_undrawn(f"coco/images/{stem}.jpg", result)
-            self._coco.add(f"{stem}.jpg", result.mask)
+            self._write_undrawn(labelme_image, result)
+            write_labelme(self.folder / shapes, self.folder / labelme_image, mask, result.labels)
+        if self.settings.coco:
+            self._write_undrawn(coco_image, result)
+            write_mask(self.folder / coco_mask, mask, result.labels)
 
-    def write_dicom(self, source: Source, result: Segmentation) -> None:
+    def _write_dicom(self, source: Source, result: Segmentation) -> None:
         if not source.is_dicom:
             raise InputError(source.name, "the picture is not DICOM, so there is nothing to refer to")
         from mucosa.media.dicom.segmentation import write_dicom_segmentation
 
         path = self.path(f"dicom/{source.stem}.dcm")
-        write_dicom_segmentation(source.path, result.mask, result.labels, path, self._card.name)
+        write_dicom_segmentation(source.path, result.mask, result.labels, path, self.model_name)
 
-    @cached_property
-    def _coco(self) -> "CocoWriter":
-        from mucosa.data.annotations import CocoWriter
-
-        # CVAT looks for this name.
-        path = self.path("coco/annotations/instances_default.json")
-        return self.enter_context(CocoWriter(path, self._card.label_set))
-
-    def _write_mask(self, name: str, result: Segmentation) -> str:
-        write_mask(self._folder / name, result.mask, result.labels)
-        return name
-
-    def _write_undrawn(self, name: str, result: Segmentation) -> str:
-        rgb = result.frame.rgb
-        picture = rgb if self.options.keep_border else result.view.blank_outside(rgb)
-        return self._write_jpeg(name, picture, TRAINING_QUALITY)
-
-    def _write_jpeg(self, name: str, rgb: Pixels, quality: int) -> str:
-        self.path(name).write_bytes(encode_jpeg(rgb, quality))
-        return name
+    def _write_undrawn(self, name: str, result: Segmentation) -> None:
+        self.path(name).write_bytes(encode_jpeg(gate(result.frame, result.view).rgb, TRAINING_QUALITY))

@@ -1,96 +1,84 @@
-"""What was found in a set of stills and videos: the content of `summary.json` and of the report."""
+"""A result of `segment`, read: what `summary.json`, the tables and the reports are made from."""
 
-import heapq
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
+
+from pydantic import ValidationError
 
 from mucosa.core.errors import InputError
+from mucosa.core.names import natural_key
+from mucosa.core.origins import read_origins
 from mucosa.polyps.finding import Finding
+from mucosa.polyps.results.schema import FrameRow, Index, Record, Still, Video, journal_file
 from mucosa.runtime.card import ModelCard
-
-MAX_PICTURES = 96
-Item = TypeVar("Item")
-
-
-class Gallery(Generic[Item]):
-    """Thumbnails of the most confident items. Their number is fixed, whatever the size of the job."""
-
-    def __init__(self) -> None:
-        self._heap: list[tuple[float, int, Item, bytes]] = []
-        self._arrivals = count()
-
-    def offer(self, item: Item, confidence: float, make_jpeg: Callable[[], bytes]) -> None:
-        if len(self._heap) == MAX_PICTURES:
-            if confidence <= self._heap[0][0]:
-                return
-            heapq.heappop(self._heap)
-        heapq.heappush(self._heap, (confidence, -next(self._arrivals), item, make_jpeg()))
-
-    def pictures(self) -> dict[Item, bytes]:
-        """The items that were kept, most confident first."""
-        return {item: jpeg for _, _, item, jpeg in sorted(self._heap, reverse=True)}
-
-
-@dataclass(frozen=True, slots=True)
-class StillSummary:
-    source: str
-    regions: int
-    confidence: float
-    """Of its most confident region; 0 if it has none."""
-    mask: str
-    overlay: str | None
-    """Paths relative to the output folder."""
-
-    def to_json(self) -> dict[str, Any]:
-        return {"source": self.source, "regions": self.regions, "mask": self.mask, "overlay": self.overlay}
-
-
-@dataclass
-class VideoSummary:
-    source: str
-    stem: str
-    overlay: str | None = None
-    frames: int = 0
-    duration_s: float = 0.0
-    findings: list[Finding] = field(default_factory=list)
-    set_aside: Counter[str] = field(default_factory=Counter)
-    """Frames whose regions could raise nothing, by cause: `dark`, `blurred` or `outside`."""
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "source": self.source,
-            "stem": self.stem,
-            "frames": self.frames,
-            "duration_s": round(self.duration_s, 4),
-            "findings": len(self.findings),
-            "set_aside": dict(self.set_aside),
-            "overlay": self.overlay,
-        }
 
 
 @dataclass
 class Summary:
     folder: Path
-    card: ModelCard = field(repr=False)
-    min_confidence: float
-    regions: int = 0
-    stills: list[StillSummary] = field(default_factory=list, repr=False)
-    videos: list[VideoSummary] = field(default_factory=list, repr=False)
-    skipped: list[InputError] = field(default_factory=list)
-    still_gallery: Gallery[StillSummary] = field(default_factory=Gallery, repr=False)
-    finding_gallery: Gallery[Finding] = field(default_factory=Gallery, repr=False)
+    index: Index = field(repr=False)
+    records: list[Record] = field(repr=False)
+    draft: Path | None = field(default=None, repr=False)
+    """While a run lasts, its newer files lie here."""
+
+    @property
+    def card(self) -> ModelCard:
+        return self.index.card
+
+    @property
+    def min_confidence(self) -> float:
+        return self.index.settings.min_confidence
+
+    @cached_property
+    def stills(self) -> list[Still]:
+        return [record for record in self.records if isinstance(record, Still)]
+
+    @cached_property
+    def videos(self) -> list[Video]:
+        return [record for record in self.records if isinstance(record, Video)]
 
     @property
     def frames(self) -> int:
         return len(self.stills) + sum(video.frames for video in self.videos)
 
     @property
+    def regions(self) -> int:
+        return sum(record.regions for record in self.records)
+
+    @property
     def findings(self) -> list[Finding]:
         return [finding for video in self.videos for finding in video.findings]
+
+    @property
+    def skipped(self) -> list[InputError]:
+        partly = [(record.source, reason) for record in self.records for reason in record.problems]
+        problems = sorted(self.index.skipped + partly, key=lambda problem: natural_key(problem[0]))
+        return [InputError(*problem) for problem in problems]
+
+    def named(self, source: str) -> Record:
+        return self._by_name[source]
+
+    def file(self, name: str) -> Path:
+        """One of the paths that a record holds."""
+        return self.draft / name if self.draft and (self.draft / name).exists() else self.folder / name
+
+    def path_of(self, record: Record) -> Path | None:
+        """The source itself, if it is known and still there."""
+        path = self.origins.get(record.stem)
+        return path if path and path.is_file() else None
+
+    def rows(self, video: Video, with_regions: bool = False) -> Iterator[FrameRow]:
+        """The frames that were looked at, in order; or only those `with_regions`."""
+        path = self.file(journal_file(video.stem))
+        try:
+            with path.open("rb") as lines:
+                wanted = (line for line in lines if not with_regions or b'"regions"' in line)
+                yield from map(FrameRow.model_validate_json, wanted)
+        except (OSError, ValidationError) as error:
+            raise InputError(path, "is missing or damaged; segment into a new folder") from error
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -105,3 +93,12 @@ class Summary:
             "videos": [video.to_json() for video in self.videos],
             "stills": [still.to_json() for still in self.stills],
         }
+
+    @cached_property
+    def origins(self) -> dict[str, Path]:
+        """Where each source lay, by its stem."""
+        return read_origins(self.folder)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Record]:
+        return {record.source: record for record in self.records}

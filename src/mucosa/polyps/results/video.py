@@ -1,91 +1,150 @@
-"""Recording one video frame by frame: its regions, its findings' best frames and its overlay."""
+"""Recording one video frame by frame. Its record is saved every few seconds, so a kill loses no more."""
 
-from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+import shutil
+import time
 from contextlib import ExitStack
-from functools import partial
+from typing import TYPE_CHECKING
 
-from mucosa.core.labels import LabelSet
-from mucosa.core.segmentation import Segmentation
+from mucosa.core.errors import InputError
+from mucosa.core.files import write_stored
 from mucosa.polyps.finding import Finding
+from mucosa.polyps.results.outlines import corners, outlines_of, own_outlines
 from mucosa.polyps.results.pictures import PictureFiles
-from mucosa.polyps.results.summary import Gallery, VideoSummary
+from mucosa.polyps.results.schema import (
+    Checkpoint,
+    FrameRow,
+    Picture,
+    RecordFile,
+    Shown,
+    Video,
+    journal_file,
+    key_frame_files,
+    record_file,
+)
 from mucosa.polyps.tracking.tracked import Tracked
 
-_QUEUED_FRAMES = 3
+if TYPE_CHECKING:
+    from mucosa.polyps.results.overlay_parts import OverlayPart
+
+SAVE_EVERY_S = 3.0
 
 
 class VideoRecorder(ExitStack):
-    """Takes every frame that a tracker has seen, in order. The overlay is drawn and encoded on a thread."""
+    """Takes the frames that a tracker has seen, in order, from one thread. It goes on from a checkpoint."""
 
-    def __init__(
-        self,
-        video: VideoSummary,
-        files: PictureFiles,
-        gallery: Gallery[Finding],
-        add_regions: Callable[[Segmentation], None],
-    ) -> None:
+    def __init__(self, video: Video, files: PictureFiles) -> None:
         super().__init__()
-        self.video = video
-        self._files = files
-        self._gallery = gallery
-        self._add_regions = add_regions
-        self._best: dict[Finding, Tracked] = {}
-        self._annotated: set[int] = set()
-        self._last_s = -1 / 25  # The length of a lone frame.
-        self._queue: deque[Future[None]] = deque()
-        self._encode: Callable[[Tracked], Future[None]] | None = None
-
-    @property
-    def is_behind(self) -> bool:
-        """Whether another overlay frame would have to wait for the encoder."""
-        return sum(not frame.done() for frame in self._queue) >= _QUEUED_FRAMES
+        self.video, self.files = video, files
+        self._at = video.checkpoint = video.checkpoint or Checkpoint()
+        self._journal = self.enter_context(files.path(journal_file(video.stem)).open("ab"))
+        self._journal.truncate(self._at.journal_bytes)
+        self._parts = files.folder / "result/parts" / f"{video.stem}.parts"
+        self._part: OverlayPart | None = None
+        self._unclosed = self.enter_context(ExitStack())
+        self._unwritten: dict[Finding, Tracked] = {}
+        self._saved_at = time.monotonic()
 
     def add(self, tracked: Tracked, overlay: bool = True) -> None:
-        """Record a frame. Live video that cannot wait leaves it out of the overlay with `overlay=False`."""
-        self.video.frames += 1
-        # The last frame lasts as long as the one before it.
-        self.video.duration_s, self._last_s = 2 * tracked.time_s - self._last_s, tracked.time_s
-        self.video.findings += tracked.raised
-        if tracked.scene != "clear" and tracked.result.regions:
-            self.video.set_aside[tracked.scene] += 1
-        self._add_regions(tracked.result)
-        self._best.update(dict.fromkeys(tracked.improved, tracked))
-        for finding in tracked.closed:
-            self._write_best_frame(finding)
-        if overlay and self._files.options.overlay:
-            self._encode = self._encode or self._start_overlay(tracked.result.labels)
-            self._queue.append(self._encode(tracked))
-            if len(self._queue) > _QUEUED_FRAMES:
-                self._queue.popleft().result()
+        video, at, regions = self.video, self._at, tracked.result.regions
+        frame = tracked.result.frame.index
+        if video.frames and frame > at.frame:
+            at.step_s = (tracked.time_s - at.time_s) / (frame - at.frame)
+        at.frame, at.time_s = frame, tracked.time_s
+        video.timeline.add(tracked.scene, tracked.time_s)
+        video.timeline.last_until(tracked.time_s + at.step_s)
+        video.frames += 1
+        video.regions += len(regions)
+        video.findings += tracked.raised
+        if tracked.scene != "clear" and regions:
+            video.set_aside[tracked.scene] = video.set_aside.get(tracked.scene, 0) + 1
+        size = tracked.result.frame.shape[::-1]
+        if not tracked.result.is_skipped or tracked.sightings or size != at.size:
+            at.journal_bytes += self._journal.write(_row(tracked, None if size == at.size else size))
+        at.size = size
+        self._unwritten.update(dict.fromkeys(tracked.improved, tracked))
+        self._write_best_frames([finding for finding in tracked.closed if finding in self._unwritten])
+        if overlay and self.files.settings.overlay:
+            self._draw(tracked)
+        if time.monotonic() - self._saved_at >= SAVE_EVERY_S:
+            self.save()
+
+    def lose_signal(self, start_s: float, end_s: float) -> None:
+        self.video.timeline.add_outage(start_s, end_s)
+
+    def add_snapshot(self, tracked: Tracked) -> Picture:
+        picture = self.files.write_picture(self.video.frame_stem(tracked.result.frame.index), tracked.result)
+        picture.time_s = tracked.time_s
+        self.video.snapshots.append(picture)
+        self.save()
+        return picture
+
+    def note(self, problem: InputError) -> None:
+        self.video.problems.append(problem.reason)
+
+    def rename(self, name: str) -> None:
+        self.video.source = name
+
+    def save(self) -> None:
+        """A checkpoint. The record goes last, so that all that it names is on the disk."""
+        self._flush()
+        self._write_record()
+        self._saved_at = time.monotonic()
 
     def finish(self) -> None:
-        for finding in list(self._best):
-            self._write_best_frame(finding)
-        while self._queue:
-            self._queue.popleft().result()
+        self._flush()
+        if self._at.overlay_parts_s:
+            from mucosa.polyps.results.overlay_parts import join_parts
 
-    def _start_overlay(self, labels: LabelSet) -> Callable[[Tracked], Future[None]]:
-        from mucosa.media.video.overlay import OverlayWriter
-        from mucosa.media.video.writer import VideoWriter
+            self.video.overlay = f"{self.video.stem}.overlay.mp4"
+            join_parts(self._parts, self._at.overlay_parts_s, self.files.folder / self.video.overlay)
+        self.video.checkpoint = None
+        self._write_record()
+        shutil.rmtree(self._parts, ignore_errors=True)
 
-        self.video.overlay = f"{self.video.stem}.overlay.mp4"
-        writer = self.enter_context(VideoWriter(self._files.path(self.video.overlay)))
-        overlay = OverlayWriter(writer, labels, self._files.options.keep_border)
-        self.push(lambda failure, *_: None if failure else overlay.flush())
-        thread = self.enter_context(ThreadPoolExecutor(1))
+    def _draw(self, tracked: Tracked) -> None:
+        if self._part is None:
+            from mucosa.polyps.results.overlay_parts import OverlayPart
 
-        def encode(tracked: Tracked) -> None:
-            overlay.add(tracked.result, tracked.outlines, tracked.time_s)
+            self._part = OverlayPart(self._parts, self._at, tracked, self.files.settings.keep_border)
+            self._unclosed.push(self._part)
+        self._part.add(tracked)
 
-        return lambda tracked: thread.submit(encode, tracked)
+    def _flush(self) -> None:
+        self._write_best_frames(list(self._unwritten))
+        self._journal.flush()
+        if self._part is not None:
+            self._part.close()
+            self._part = None
+            self._unclosed.pop_all()
 
-    def _write_best_frame(self, finding: Finding) -> None:
-        tracked = self._best.pop(finding)
-        stem = f"{self.video.stem}/frame-{finding.best_frame:06d}"
-        finding.image, finding.mask = self._files.write_key_frame(stem, tracked.result)
-        self._gallery.offer(finding, finding.confidence, partial(tracked.thumbnail, finding))
-        if finding.best_frame not in self._annotated:
-            self._annotated.add(finding.best_frame)
-            self._files.write_annotations(stem, tracked.result)
+    def _write_record(self) -> None:
+        for finding in self.video.findings:
+            finding.source = self.video.source
+        if self.video.frames:
+            write_stored(self.files.folder / record_file(self.video.stem), RecordFile(record=self.video))
+
+    def _write_best_frames(self, findings: list[Finding]) -> None:
+        written: dict[Tracked, Picture] = {}
+        for finding in findings:
+            tracked = self._unwritten.pop(finding)
+            stem = self.video.frame_stem(tracked.result.frame.index)
+            if tracked not in written:
+                written[tracked] = self.files.write_key_frame(stem, tracked.result)
+            own = {"time_s": tracked.time_s, "outlines": own_outlines(tracked, finding)}
+            self.video.pictures[finding.number] = written[tracked].model_copy(update=own)
+            finding.image, finding.mask = key_frame_files(stem)
+
+
+def _row(tracked: Tracked, size: tuple[int, int] | None) -> bytes:
+    row = FrameRow(
+        frame=tracked.result.frame.index,
+        time_s=round(tracked.time_s, 4),
+        scene=tracked.scene,
+        size=size,
+        regions=outlines_of(tracked.result),
+        shown=[
+            Shown(finding=seen.finding.number, points=corners(seen.outline), is_held=seen.is_held)
+            for seen in tracked.sightings
+        ],
+    )
+    return row.model_dump_json(exclude_defaults=True).encode() + b"\n"

@@ -1,98 +1,131 @@
-"""Writing `segment`'s output folder from results as they arrive, from files or from live video."""
+"""The one writer of `segment`'s folder, for files and for live video. A result grows in a draft."""
 
 import glob
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-from mucosa.core.errors import InputError, InputErrors
-from mucosa.core.files import PathLike, write_json
-from mucosa.core.output import output_folder
-from mucosa.core.parallel import map_ahead, usable_cores
-from mucosa.core.segmentation import Segmentation
-from mucosa.core.tables.table import csv_writer, write_csv
-from mucosa.media.drawing import thumbnail
-from mucosa.media.sources import Source
-from mucosa.polyps.finding import FINDING_COLUMNS
-from mucosa.polyps.report import write_report
-from mucosa.polyps.results.pictures import Options, PictureFiles
-from mucosa.polyps.results.summary import StillSummary, Summary, VideoSummary
+from mucosa.cohorts.models import model_digest, stored_card
+from mucosa.core.errors import InputErrors
+from mucosa.core.files import PathLike, read_stored, write_stored
+from mucosa.core.origins import ORIGINS_FILE, read_origins, write_origins
+from mucosa.core.output import STAGING, Draft, resumable_output, revision
+from mucosa.polyps.results.pictures import PictureFiles
+from mucosa.polyps.results.reader import read_record, read_result
+from mucosa.polyps.results.reports import write_reports
+from mucosa.polyps.results.schema import (
+    INDEX_FILE,
+    RECORDS,
+    Index,
+    Record,
+    RecordFile,
+    Settings,
+    Video,
+    record_file,
+)
+from mucosa.polyps.results.summary import Summary
+from mucosa.polyps.results.tables import write_coco, write_regions
 from mucosa.polyps.results.video import VideoRecorder
 from mucosa.runtime.segmenter import Segmenter
 
 NOTHING_DONE = "Nothing could be segmented."
-REGION_COLUMNS = ("source", "frame", "time_s", "label", "x", "y", "width", "height", "area", "confidence")
-_WRITES = ("summary.json", "report.html", "regions.csv", "findings.csv", "masks", "overlays", "findings")
+_WRITES = (
+    "summary.json", "report.html", "regions.csv", "findings.csv", "masks", "overlays", "findings", "result",
+)  # fmt: skip
+
+
+def open_draft(
+    output: PathLike, settings: Settings, video_stems: Sequence[str] = (), replace: bool = False
+) -> AbstractContextManager[Draft]:
+    extras = [name for name in ("labelme", "coco", "dicom") if getattr(settings, name)]
+    overlays = [f"{glob.escape(stem)}.overlay.mp4" for stem in video_stems]
+    editable = ("*.csv", "labelme/*.json", "coco/*.json")
+    return resumable_output(output, "segment", [*_WRITES, *extras, *overlays], editable, replace)
+
+
+def drafted_records(draft: Draft) -> list[Record]:
+    """Whole or not."""
+    return [
+        read_record(path) for path in sorted((draft.path / RECORDS).rglob("[!.]*.json")) if path.is_file()
+    ]
+
+
+def complete(draft: Draft, index: Index, records: list[Record], origins: Mapping[str, Path]) -> Summary:
+    """Add the index, the tables and the reports to a draft whose `records` are whole."""
+    index.stems = [record.stem for record in records]
+    summary = Summary(draft.folder, index, records, draft.path)
+    if not records:
+        draft.clear()
+        raise InputErrors(NOTHING_DONE, summary.skipped)
+    write_stored(draft.path / INDEX_FILE, index)
+    summary.origins = {stem: origins[stem] for stem in index.stems if stem in origins}
+    write_origins(draft.path, draft.folder, summary.origins)
+    write_regions(summary, draft.path)
+    if index.settings.coco:
+        write_coco(summary, draft.path)
+    write_reports(summary, draft.path)
+    summary.draft = None
+    return summary
+
+
+class Recording(VideoRecorder):
+    """A result of one video that arrives live."""
+
+    def __init__(self, draft: Draft, index: Index, video: Video) -> None:
+        super().__init__(video, PictureFiles(draft.path, index.settings, index.card.name))
+        self._draft, self._index = draft, index
+
+    def lower_confidence(self, min_confidence: float) -> None:
+        """The result names the lowest that was in force at any time."""
+        if min_confidence < self._index.settings.min_confidence:
+            self._index.settings = self._index.settings.model_copy(update={"min_confidence": min_confidence})
+            write_stored(self._draft.path / INDEX_FILE, self._index)
+
+
+def _complete_recording(draft: Draft, index: Index, video: Video) -> None:
+    draft.clear(but={*video.files(), INDEX_FILE, ORIGINS_FILE})
+    complete(draft, index, [video] if video.frames else [], read_origins(draft.path, draft.folder))
 
 
 @contextmanager
 def recording(
-    output: PathLike, segmenter: Segmenter, options: Options, video_stems: Sequence[str] = ()
-) -> Iterator["Recorder"]:
-    """Yield a recorder. Its results replace those in `output` when the block ends, if there are any."""
-    summary = Summary(Path(output), segmenter.card, segmenter.decision.min_confidence)
-    overlays = [f"{glob.escape(stem)}.overlay.mp4" for stem in video_stems]
-    editable = ["*.json"] if options.labelme or options.coco else []
-    with output_folder(output, "segment", [*_WRITES, *options.extra_folders, *overlays], editable) as folder:
-        with (
-            csv_writer(folder / "regions.csv", REGION_COLUMNS) as write_region,
-            PictureFiles(folder, segmenter.card, options) as files,
-        ):
-            yield Recorder(summary, files, write_region)
-        if not summary.frames:
-            raise InputErrors(NOTHING_DONE, summary.skipped)
-        if summary.videos:
-            write_csv(folder / "findings.csv", FINDING_COLUMNS, (f.to_json() for f in summary.findings))
-        write_report(folder / "report.html", summary)
-        write_json(folder / "summary.json", summary.to_json())
-
-
-@dataclass
-class Recorder:
-    summary: Summary
-    _files: PictureFiles
-    _write_region: Callable[[Mapping[str, Any]], None]
-
-    def add_stills(self, stills: Iterable[tuple[Source, Segmentation]], advance: Callable[[], None]) -> None:
-        """Write the stills' files, several at a time, and call `advance` after each."""
-        for source, result, still in map_ahead(self._write_still, stills, min(usable_cores(), 4)):
-            self._files.write_annotations(source.stem, result)
-            self._add_regions(result)
-            self.summary.stills.append(still)
-            self.summary.still_gallery.offer(still, still.confidence, partial(thumbnail, result))
-            if self._files.options.dicom:
-                self._add_dicom(source, result)
-            advance()
-
-    @contextmanager
-    def video(self, source: str, stem: str) -> Iterator[VideoRecorder]:
-        """Yield the recorder of one video. A video that gets no frame leaves no trace."""
-        video = VideoSummary(source, stem)
-        with VideoRecorder(video, self._files, self.summary.finding_gallery, self._add_regions) as recorder:
+    output: PathLike, segmenter: Segmenter, name: str, stem: str = "examination", original: Path | None = None
+) -> Iterator[Recording]:
+    """Record live video. The result appears when the block ends; `InputErrors` says that no frame came."""
+    settings = Settings(model=model_digest(segmenter), min_confidence=segmenter.decision.min_confidence)
+    index = Index(card=stored_card(segmenter.card), settings=settings)
+    with open_draft(output, settings, [stem]) as draft:
+        write_stored(draft.path / INDEX_FILE, index)
+        write_origins(draft.path, draft.folder, {stem: original} if original else {})
+        with Recording(draft, index, Video(source=name, stem=stem)) as recorder:
             yield recorder
             recorder.finish()
-        if video.frames:
-            self.summary.videos.append(video)
+        _complete_recording(draft, index, recorder.video)
 
-    def _write_still(self, item: tuple[Source, Segmentation]) -> tuple[Source, Segmentation, StillSummary]:
-        source, result = item
-        mask, overlay = self._files.write_still(source, result)
-        confidence = max((region.confidence for region in result.regions), default=0.0)
-        return source, result, StillSummary(source.name, len(result.regions), confidence, mask, overlay)
 
-    def _add_dicom(self, source: Source, result: Segmentation) -> None:
-        try:
-            self._files.write_dicom(source, result)
-        except InputError as error:
-            self.summary.skipped.append(InputError(source.name, f"no DICOM Segmentation: {error.reason}"))
+def recover(output: PathLike) -> Summary | None:
+    """Finish a `recording` that was killed, with what it held at its last checkpoint; None if nothing."""
+    folder = Path(output)
+    if (folder / STAGING).is_dir():
+        with suppress(InputErrors), open_draft(folder, Settings()) as draft:
+            videos = [record for record in drafted_records(draft) if isinstance(record, Video)]
+            if not videos:
+                draft.clear()
+                raise InputErrors(NOTHING_DONE, [])
+            index, video = read_stored(Index, draft.path / INDEX_FILE), videos[0]
+            if not video.is_whole:
+                with Recording(draft, index, video) as recorder:
+                    recorder.finish()
+            _complete_recording(draft, index, video)
+    return read_result(folder) if (folder / "summary.json").is_file() else None
 
-    def _add_regions(self, result: Segmentation) -> None:
-        frame = result.frame
-        time_s = None if frame.time_s is None else round(frame.time_s, 4)
-        self.summary.regions += len(result.regions)
-        for region in result.regions:
-            row = (frame.source, frame.index, time_s, region.label, *region.box, region.area)
-            self._write_region(dict(zip(REGION_COLUMNS, (*row, round(region.confidence, 4)), strict=True)))
+
+def attach_overlay(output: PathLike, stem: str = "examination") -> Summary:
+    """Name `<stem>.overlay.mp4`, which was drawn into the finished result afterwards, as its overlay."""
+    summary = read_result(output)
+    video = next(video for video in summary.videos if video.stem == stem)
+    video.overlay = f"{stem}.overlay.mp4"
+    with revision(summary.folder, []) as folder:
+        write_stored(folder / record_file(stem), RecordFile(record=video))
+        write_reports(summary, folder)
+    return summary

@@ -12,7 +12,7 @@ from mucosa.core.files import atomic_path
 from mucosa.core.times import clock
 from mucosa.media.stills import encode_jpeg
 from mucosa.polyps.finding import Finding
-from mucosa.polyps.results.pictures import Options
+from mucosa.polyps.results.reader import read_result
 from mucosa.polyps.results.writer import recording
 from mucosa.polyps.tracking.tracked import Tracked
 from mucosa.runtime.segmenter import Segmenter
@@ -20,7 +20,6 @@ from mucosa.viewer.review.contents import Contents
 from mucosa.viewer.review.listing import list_findings
 from mucosa.viewer.review.review import Review, has_room
 
-_STEM = "examination"
 _MAX_WAITING = 16
 _LONGEST_GAP_S = 0.2
 """On a busy machine the overlay video gives way to the live picture, down to five frames a second."""
@@ -98,20 +97,16 @@ class Examination:
         }
 
     def _record(self, segmenter: Segmenter) -> Contents:
-        with (
-            recording(self.review.result, segmenter, Options(), [_STEM]) as recorder,
-            recorder.video(self.review.record.name, _STEM) as video,
-        ):
+        with recording(self.review.result, segmenter, self.review.record.name) as video:
             for tracked, is_late in iter(self._waiting.get, None):
-                video.add(
-                    tracked, overlay=not video.is_behind and self._take_for_video(tracked.time_s, is_late)
-                )
+                video.add(tracked, overlay=self._take_for_video(tracked.time_s, is_late))
                 for finding in tracked.improved:
                     self.thumbnails[finding.number] = tracked.thumbnail(finding)
                     self._pictured[finding] = tracked.result.frame.index
-            recorder.summary.skipped += self._problems
-            recorder.summary.min_confidence = self.min_confidence
-        return list_findings(recorder.summary)
+            for problem in self._problems:
+                video.note(problem)
+            video.lower_confidence(self.min_confidence)
+        return list_findings(read_result(self.review.result))
 
     def _take_for_video(self, time_s: float, is_late: bool) -> bool:
         if self._warning or (is_late and time_s - self._drawn_s < _LONGEST_GAP_S):

@@ -5,7 +5,6 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from mucosa.core.view import Box
-from mucosa.polyps.results.summary import StillSummary, VideoSummary
 from mucosa.runtime.card import ModelCard
 
 Decision = Literal["accepted", "rejected"]
@@ -62,8 +61,7 @@ class Contents(BaseModel):
     tracks: list[Track]
     findings: list[Item]
     min_confidence: float = 0.0
-    videos: list[VideoSummary] = []
-    stills: list[StillSummary] = []
+    stills: list[dict[str, Any]] = []
 
     def to_json(self, decisions: dict[int, Decision]) -> dict[str, Any]:
         return {

@@ -8,20 +8,18 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from zipfile import ZipFile
 
-from mucosa.core.errors import InputError
 from mucosa.core.files import atomic_path
 from mucosa.core.parallel import map_ahead
 from mucosa.core.tables.table import write_csv
 from mucosa.data.annotations import write_labelme
 from mucosa.media.stills import TRAINING_QUALITY, encode_jpeg
-from mucosa.polyps.finding import Finding
-from mucosa.polyps.report import write_report
-from mucosa.polyps.results.summary import Summary
+from mucosa.polyps.report.page import Page, write_report
+from mucosa.polyps.results.reader import read_result
+from mucosa.polyps.results.reviewed import Reviewed, unreviewed
 from mucosa.viewer.review.contents import Decision, Item
 from mucosa.viewer.review.pictures import Pictures
 from mucosa.viewer.review.review import Conflict
 
-_THUMBNAIL_SIDE = 400
 _DECISION_COLUMNS = ("source", "finding", "time_s", "label", "confidence", "decision")
 
 
@@ -77,48 +75,12 @@ def reviewed_report(pictures: Pictures) -> Path:
     review, contents = pictures.review, pictures.contents
     if review.record.task == "score" or not review.record.decisions:
         return review.result / "report.html"
-    summary = Summary(review.result, contents.card, contents.min_confidence)
-    summary.skipped = [InputError(**problem) for problem in contents.skipped]
-    by_source = defaultdict(list)
-    for item in contents.findings:
-        by_source[item.source].append(item)
-    _add_videos(summary, pictures, by_source)
-    _add_stills(summary, pictures, by_source)
-    write_report(review.folder / "reviewed-report.html", summary)
+    summary, reviews = read_result(review.result), {}
+    for record in summary.records:
+        items = [item for item in contents.findings if item.source == record.source and item.box]
+        verdicts: list[Any] = [review.record.decisions.get(item.id, "undecided") for item in items]
+        pairs = zip(unreviewed(record).lesions, verdicts, strict=True)
+        reviews[record.source] = Reviewed([replace(lesion, verdict=verdict) for lesion, verdict in pairs])
+    with TemporaryDirectory(prefix=".partial-", dir=review.folder) as scratch:
+        write_report(review.folder / "reviewed-report.html", Page(summary, reviews, Path(scratch)))
     return review.folder / "reviewed-report.html"
-
-
-def _add_videos(summary: Summary, pictures: Pictures, by_source: dict[str, list[Item]]) -> None:
-    decisions = pictures.review.record.decisions
-    pairs: list[tuple[Finding, Item]] = []
-    for video in pictures.contents.videos:
-        items = by_source[video.source]
-        findings = [
-            replace(finding, verdict=decisions.get(item.id, ""))
-            for finding, item in zip(video.findings, items, strict=True)
-        ]
-        summary.videos.append(replace(video, findings=findings))
-        pairs += zip(findings, items, strict=True)
-
-    def thumbnail(item: Item) -> bytes:
-        return pictures.alone(item).jpeg(_THUMBNAIL_SIDE)
-
-    # In this order, no picture is made only to be displaced by a later one.
-    for finding, item in sorted(pairs, key=lambda pair: -pair[0].confidence):
-        summary.finding_gallery.offer(finding, finding.confidence, partial(thumbnail, item))
-
-
-def _add_stills(summary: Summary, pictures: Pictures, by_source: dict[str, list[Item]]) -> None:
-    def is_rejected(item: Item) -> bool:
-        return pictures.review.record.decisions.get(item.id) == "rejected"
-
-    def thumbnail(items: list[Item]) -> bytes:
-        return pictures.of(items[0]).without(list(filter(is_rejected, items))).jpeg(_THUMBNAIL_SIDE)
-
-    for still in pictures.contents.stills:
-        kept = [
-            item.confidence or 0.0 for item in by_source[still.source] if item.box and not is_rejected(item)
-        ]
-        summary.stills.append(replace(still, regions=len(kept), confidence=max(kept, default=0.0)))
-    for still in sorted(summary.stills, key=lambda still: -still.confidence):
-        summary.still_gallery.offer(still, still.confidence, partial(thumbnail, by_source[still.source]))

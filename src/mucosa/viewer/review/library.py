@@ -8,11 +8,9 @@ from functools import cached_property, lru_cache
 from itertools import count
 from pathlib import Path
 from threading import Lock
-from typing import cast
 
 from mucosa.capsule.score import score
 from mucosa.capsule.scorer import load_capsule_model
-from mucosa.capsule.study import Study
 from mucosa.core.errors import InputError
 from mucosa.core.files import PathLike, read_stored
 from mucosa.polyps.segment import segment
@@ -86,7 +84,7 @@ class Library:
                 segment(review.upload, review.result, model=self._segmenter, progress=progress)
             )
         study = score(study_path(review), review.result, model=self._capsule, progress=progress)
-        return list_study(cast(Study, study))
+        return list_study(study)
 
     def _open(self, review: Review) -> Pictures:
         if review.record.state != "done":

@@ -1,6 +1,5 @@
 """From the result of `segment` or `score` to the list of things to review."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
@@ -8,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from mucosa.capsule.study import Study
-from mucosa.core.tables.table import read_table
 from mucosa.core.times import clock
-from mucosa.core.view import Box
-from mucosa.polyps.results.summary import Summary, VideoSummary
+from mucosa.polyps.results.schema import Video
+from mucosa.polyps.results.summary import Summary
 from mucosa.viewer.review.contents import Contents, Item, Track
 
 _TIMELINE_COLUMNS = 600
@@ -43,8 +41,7 @@ def list_findings(summary: Summary) -> Contents:
         tracks=tracks,
         findings=[Item(id=number, **fields) for number, fields in enumerate(items)],
         min_confidence=summary.min_confidence,
-        videos=summary.videos,
-        stills=summary.stills,
+        stills=[still.to_json() for still in summary.stills],
     )
 
 
@@ -72,7 +69,7 @@ def list_study(study: Study) -> Contents:
     )
 
 
-def _video_items(video: VideoSummary) -> Iterator[Fields]:
+def _video_items(video: Video) -> Iterator[Fields]:
     for finding in video.findings:
         span = f"{clock(finding.start_s, False)} to {clock(finding.end_s, False)}"
         yield {
@@ -87,18 +84,14 @@ def _video_items(video: VideoSummary) -> Iterator[Fields]:
 
 
 def _still_items(summary: Summary) -> Iterator[Fields]:
-    regions = defaultdict(list)
-    for row in read_table(summary.folder / "regions.csv").rows:
-        regions[row.cells["source"]].append(row.cells)
     for position, still in enumerate(summary.stills):
         name, stem = PurePosixPath(still.source).name, still.mask.removeprefix("masks/").removesuffix(".png")
         place = {"start": position, "end": position, "best": position}
         picture = {"source": still.source, "stem": stem, "mask": still.mask, "detail": name, **place}
         if not still.regions:
             yield {"title": "Nothing found", **picture}
-        for cells in regions[still.source.strip()]:
-            label, confidence = cells["label"], float(cells["confidence"])
-            box = Box(*(int(cells[name]) for name in Box._fields))
+        for outline in still.picture.outlines:
+            label, confidence, box = outline.label, outline.confidence, outline.box
             title = f"{label.capitalize()} · {confidence:.0%}"
             yield {"title": title, "label": label, "confidence": confidence, "box": box, **picture}
 

@@ -103,8 +103,8 @@ class Pictures:
         if track.kind == "study":
             return self._study_frame(*track.places[position])
         still = self.contents.stills[position]
-        rgb = next(read_frames(self.review.upload / still.source)).rgb
-        return self._marked(rgb, read_mask(self.review.result / still.mask), find_view(rgb))
+        rgb = next(read_frames(self.review.upload / still["source"])).rgb
+        return self._marked(rgb, read_mask(self.review.result / still["mask"]), find_view(rgb))
 
     def of(self, item: Item) -> Marked:
         """The picture that an item lies on, with everything that was found there."""

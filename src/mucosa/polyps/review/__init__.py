@@ -1,0 +1,1 @@
+"""What a reviewer said about a result. It lies beside the predictions, never over them."""
