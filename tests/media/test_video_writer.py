@@ -4,7 +4,8 @@ import pytest
 from recordings import card, cards, number_of, quarters
 
 from mucosa.media.sources import read_frames
-from mucosa.media.video.writer import VideoWriter
+from mucosa.media.video.reader import estimate_frames
+from mucosa.media.video.writer import VideoWriter, mend_unclosed
 
 
 def write(path, pictures, times):
@@ -53,3 +54,30 @@ def test_a_failure_leaves_the_earlier_file_and_nothing_else(tmp_path):
         writer.write(card(), 0)
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_fragmented_video_plays_before_it_is_closed_and_keeps_its_times_across_a_gap(tmp_path):
+    times = [round(index / 10 + (7.31 if index >= 12 else 0) + index % 3 / 100, 4) for index in range(40)]
+    with VideoWriter(tmp_path / "a.mp4", fragmented=True) as writer:
+        for index, time_s in enumerate(times):
+            writer.write(np.full((48, 64, 3), 5 * index, np.uint8), time_s)
+        (tmp_path / "killed.mp4").write_bytes(writer.path.read_bytes())
+    killed = [frame.time_s for frame in read_frames(tmp_path / "killed.mp4")]
+    assert len(killed) >= 30 and killed == pytest.approx(times[: len(killed)], abs=1e-4)
+    assert [frame.time_s for frame in read_frames(writer.path)] == pytest.approx(times, abs=1e-4)
+
+
+@pytest.mark.parametrize("torn_bytes", [0, 40, 5000, 30_000])
+def test_an_unclosed_video_is_mended_wherever_it_was_torn(tmp_path, torn_bytes):
+    noise, killed = np.random.default_rng(0), tmp_path / "killed.mp4"
+    with VideoWriter(tmp_path / "a.mp4", fragmented=True) as writer:
+        for index in range(40):
+            writer.write(noise.integers(0, 255, (48, 64, 3), np.uint8), index / 10 + 7 * (index >= 12))
+        data = writer.path.read_bytes()
+    killed.write_bytes(data[: len(data) - torn_bytes])
+    whole = writer.path.read_bytes()
+    mend_unclosed(killed)
+    mend_unclosed(writer.path)
+    times = [frame.time_s for frame in read_frames(killed)]
+    assert times == pytest.approx([frame.time_s for frame in read_frames(writer.path)][: len(times)])
+    assert estimate_frames(killed) == len(times) >= 15 and writer.path.read_bytes() == whole

@@ -1,23 +1,28 @@
 """Writing video that any browser plays, with each frame at its own time."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self
 
 import av
 import cv2
+from av.video.frame import PictureType
 from av.video.reformatter import ColorRange, Colorspace
 
 from mucosa.core.files import PathLike, atomic_path
 from mucosa.core.frame import Pixels
 from mucosa.core.parallel import usable_cores
+from mucosa.media.video.reader import open_video
 from mucosa.media.video.yuv import BT601, BT709, to_rgb
 
 _TICK = Fraction(1, 90_000)
 _USUAL_STEP = 3600
 _H264 = {"preset": "ultrafast", "g": "60"}
 _MAX_THREADS = 4
+_INDEX_FIRST = {"movflags": "+faststart"}
+_FRAGMENTED = {"movflags": "+hybrid_fragmented+empty_moov", "frag_duration": "500000", "flush_packets": "1"}
+"""On closing, it becomes an ordinary MP4 without being copied."""
 
 Layout = tuple[int, int, int]
 """Height, width and colour matrix."""
@@ -29,11 +34,15 @@ class VideoWriter:
     It appears when the `with` block ends without error, unless no frame was written.
     """
 
-    def __init__(self, path: PathLike, layout: Layout | None = None) -> None:
-        """Videos of one `layout` can be joined without encoding them again."""
+    def __init__(self, path: PathLike, layout: Layout | None = None, *, fragmented: bool = False) -> None:
+        """Videos of one `layout` can be joined without encoding them again.
+
+        A `fragmented` video is written in place, and plays up to its last second if it is never closed.
+        """
         self.path = Path(path)
         self.layout = layout
         self.frames = 0
+        self._is_fragmented = fragmented
         self._cleanup = ExitStack()
         self._stream: av.VideoStream | None = None
         self._failure: Exception | None = None
@@ -59,6 +68,7 @@ class VideoWriter:
         codec = stream.codec_context
         picture = _converted(picture, codec.height, codec.width, codec.colorspace)
         picture.pts, picture.time_base = pts, _TICK
+        picture.pict_type = PictureType.NONE  # Or a decoded picture's own would bind the encoder.
         self._mux(stream.encode(picture))
         self.frames += 1
 
@@ -69,10 +79,13 @@ class VideoWriter:
                 self._mux(stream.encode(None))
 
     def _open(self, height: int, width: int, colorspace: int) -> av.VideoStream:
-        temporary = self._cleanup.enter_context(atomic_path(self.path.absolute()))  # Never a protocol.
-        self._container = self._cleanup.enter_context(
-            av.open(temporary, "w", format="mp4", container_options={"movflags": "+faststart"})
-        )
+        path = self.path.absolute()  # Never a protocol.
+        if self._is_fragmented:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            options = _FRAGMENTED
+        else:
+            path, options = self._cleanup.enter_context(atomic_path(path)), _INDEX_FIRST
+        self._container = self._cleanup.enter_context(av.open(path, "w", "mp4", container_options=options))
         # Small pictures are enlarged on screen, which shows their flaws. A fixed quantiser needs no analysis
         # of each frame, which is a third of the work with `crf`.
         quality = {"qp": "18" if height < 720 else "22"}
@@ -97,6 +110,24 @@ class VideoWriter:
             except av.FFmpegError as error:
                 self._failure = error
                 raise
+
+
+def mend_unclosed(path: Path) -> None:
+    """Give a fragmented video that was never closed an index, to seek by, and drop its torn last frame."""
+    with open_video(path, path.name) as video:
+        if video.streams.video[0].frames:
+            return
+    with (
+        atomic_path(path.absolute()) as temporary,
+        open_video(path, path.name) as video,
+        av.open(temporary, "w", "mp4") as mended,
+        suppress(av.InvalidDataError, av.EOFError),
+    ):
+        stream = mended.add_stream_from_template(video.streams.video[0])
+        for packet in video.demux():
+            if packet.size and not packet.is_corrupt:
+                packet.stream = stream
+                mended.mux(packet)
 
 
 def _layout(picture: Pixels | av.VideoFrame) -> Layout:
