@@ -1,6 +1,5 @@
 """Reading frames from a device or a network stream, each with the time at which it arrived."""
 
-import math
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -13,6 +12,7 @@ from av.container import InputContainer
 
 from mucosa.core.errors import InputError
 from mucosa.core.frame import Frame
+from mucosa.media.live.lag import Lag
 from mucosa.media.video.reader import decode, open_container
 
 _CAUSES: dict[type, str] = {
@@ -24,8 +24,6 @@ _CAUSES: dict[type, str] = {
 _TIMEOUTS_S = (10.0, 3.0)
 """For opening a source, and for each packet after that."""
 _NO_TIMESTAMPS = cast(int, av.format.Flags.no_timestamps.value)
-_MAX_BACKLOG_S = 3.0
-_CLOCK_DRIFT = 0.002
 
 
 class Captured(NamedTuple):
@@ -49,14 +47,14 @@ def capture_frames(
 
 
 def _stamped(arrivals: "_Arrivals", name: str, has_clock: bool) -> Iterator[Captured]:
-    at, time_s = math.inf, 0.0
+    lag = Lag()
     for frame in _decoded(arrivals, name):
-        # A frame that waited in the socket is as old as its timestamp says, however late we read it.
-        step, time_s = (frame.time_s or 0.0) - time_s, frame.time_s or 0.0
-        at = min(at + step * (1 + _CLOCK_DRIFT), arrivals.latest) if has_clock else arrivals.latest
-        if arrivals.latest - at > _MAX_BACKLOG_S:
+        if has_clock:
+            lag.add(frame.time_s or 0.0, arrivals.latest, arrivals.waited_s)
+            arrivals.waited_s = 0.0
+        if lag.is_hopeless:
             raise InputError(name, "its pictures were arriving too late")
-        yield Captured(frame, at)
+        yield Captured(frame, arrivals.latest - lag.seconds)
 
 
 def _decoded(arrivals: "_Arrivals", name: str) -> Iterator[Frame]:
@@ -67,21 +65,25 @@ def _decoded(arrivals: "_Arrivals", name: str) -> Iterator[Frame]:
 
 
 class _Arrivals:
-    """Stands in for an open container, and notes when each packet arrives."""
+    """Stands in for an open container, and notes when each packet arrives, and how long it was waited for."""
 
     def __init__(self, container: InputContainer, stop: Event) -> None:
         self.format, self.streams = container.format, container.streams
         self.latest = perf_counter()
+        self.waited_s = 0.0
         self._container, self._stop = container, stop
 
     def demux(self, stream: av.VideoStream) -> Iterator[av.Packet]:
+        asked_at = perf_counter()
         while True:
             try:
                 for packet in self._container.demux(stream):
                     if self._stop.is_set():
                         break
                     self.latest = perf_counter()
+                    self.waited_s += self.latest - asked_at
                     yield packet
+                    asked_at = perf_counter()
                 return
             except av.ExitError:  # It has been silent for too long.
                 return

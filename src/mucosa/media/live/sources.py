@@ -21,12 +21,11 @@ from mucosa.media.sources import Source, find_sources
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtp", "srt", "udp", "tcp", "http", "https")
 _STREAM_OPTIONS = {
     "protocol_whitelist": ",".join([*SCHEMES, "tls", "crypto"]),
-    "rtsp_transport": "tcp",
-    "allowed_media_types": "video",
     "analyzeduration": "500000",
     "fpsprobesize": "0",
     "fflags": "-genpts",  # PyAV's default reads ahead to make up timestamps.
 }
+_RTSP_OPTIONS = {"rtsp_transport": "tcp", "allowed_media_types": "video"}
 _CAMERA_DRIVERS = {"win32": "dshow", "darwin": "avfoundation"}
 _MAX_FILE_LAG_S = 0.25
 
@@ -93,7 +92,8 @@ class Stream:
         return f"{scheme}://{host[1]}" if host else f"{scheme} stream"
 
     def capture(self, stop: Event) -> Iterator[Captured]:
-        return capture_frames(self.name, self.address, None, _STREAM_OPTIONS, stop)
+        options = _STREAM_OPTIONS | (_RTSP_OPTIONS if self.address.startswith("rtsp") else {})
+        return capture_frames(self.name, self.address, None, options, stop)
 
 
 @dataclass(frozen=True)
