@@ -47,6 +47,7 @@ def served(output, *arguments):
             yield server, json.loads(server.stdout.readline())["url"]
         finally:
             server.send_signal(signal.SIGINT)
+            server.send_signal(signal.SIGTERM)  # A second signal spares it the overlay video.
 
 
 @contextmanager
@@ -101,35 +102,46 @@ def watch(command, server, url, seconds):
     return paints, used
 
 
-def delay_row(name, paints, delays, used_s, output):
-    [result] = output.glob("*/result")
-    [video] = json.loads((result / "summary.json").read_text())["videos"]
+def delay_row(name, paints, delays, used_s, examination):
+    [video] = json.loads((examination / "result/summary.json").read_text())["videos"]
     return [
         name,
         f"{1000 * (len(paints) - 1) / np.ptp(paints[:, 1]):.1f}",
         *(f"{delay:.0f}" for delay in np.nanpercentile(delays, [50, 95])),
         f"{np.nanmedian(paints[:, 2]):.0f}",
-        f"{estimate_frames(result / video['overlay']) / video['duration_s']:.1f}",
+        f"{estimate_frames(examination / 'private/examination.mp4') / video['duration_s']:.1f}",
         f"{1000 * used_s / len(paints):.0f}",
     ]
 
 
-def delay_rows(folder, seconds, models):
+def delay_rows(folder, seconds, models, with_file):
     frames = phantom(SIZE, crf="23")
     with monitor(folder / "profile") as command:
         with RtspCamera(frames, FPS) as camera, served(folder / "rtsp", camera.url, *models) as app:
             paints, used_s = watch(command, *app, seconds)
-        if drops := camera.connections - 1:  # Frames can then no longer be matched with their sending.
+            drops, sent_at = camera.connections - 1, camera.sent_at
+            with httpx.Client(base_url=f"{app[1]}api/live", trust_env=False, timeout=60) as client:
+                client.post("/examination/end?wait_s=0").raise_for_status()
+                client.post("/examination").raise_for_status()
+            later_paints, later_used_s = watch(command, *app, seconds / 2)
+        first, second = sorted(folder.glob("rtsp/*_examination*"))
+        if drops:  # Frames can then no longer be matched with their sending.
             name, delays = f"RTSP, dropped {drops} times; from arrival", paints[:, 2]
         else:
-            sent_ms = 1000 * np.array(camera.sent_at)[paints[:, 0].astype(int)]
+            sent_ms = 1000 * np.array(sent_at)[paints[:, 0].astype(int)]
             name, delays = "RTSP, from sending", paints[:, 1] - sent_ms
-        yield delay_row(name, paints, delays, used_s, folder / "rtsp")
+        yield delay_row(name, paints, delays, used_s, first)
+        name = "RTSP, while the last overlay video is drawn; from arrival"
+        yield delay_row(name, later_paints, later_paints[:, 2], later_used_s, second)
+        if not with_file:
+            return
 
         clip = write_loop(folder / "loop.h264", frames, seconds + 5 * WARM_UP_S)
         with served(folder / "file", clip, *models) as app:
             paints, used_s = watch(command, *app, seconds)
-        yield delay_row("file, from falling due", paints, paints[:, 2], used_s, folder / "file")
+        yield delay_row(
+            "file, from falling due", paints, paints[:, 2], used_s, *folder.glob("file/*_examination")
+        )
 
 
 def memory_rows(folder, minutes, models):
@@ -206,10 +218,13 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--only", choices=["delay", "review", "memory"], help="memory runs only if named")
     arguments.add_argument("--seconds", type=float, default=25, help="for each row of delay")
+    arguments.add_argument("--short", action="store_true", help="the delay over RTSP alone, within a minute")
     arguments.add_argument("--minutes", type=int, default=20, help="for memory")
     arguments.add_argument("--model", default="polyp")
     arguments.add_argument("--capsule-model", default="capsule")
     options = arguments.parse_args()
+    if options.short:
+        options.only, options.seconds = "delay", min(options.seconds, 16)
     models = ["--model", options.model, "--capsule-model", options.capsule_model]
     print(f"{machine()}, shared by the source, the server and the page; model {options.model}\n")
     with TemporaryDirectory(ignore_cleanup_errors=True) as name:
@@ -217,10 +232,10 @@ def main():
             columns = ["Source", "Frames shown a second", "Delay p50, ms", "Delay p95, ms"]
             columns += [
                 "The page's own meter, ms",
-                "Overlay video, frames a second",
+                "Recording, frames a second",
                 "Server CPU a frame, ms",
             ]
-            print_table(columns, delay_rows(Path(name), options.seconds, models))
+            print_table(columns, delay_rows(Path(name), options.seconds, models, not options.short))
             print()
         if options.only in (None, "review"):
             columns = ["Upload", "Uploaded after, s", "Result on the page after, s", "Server MB"]

@@ -56,6 +56,8 @@ class RtspCamera:
         self.description = _SDP.format(codec)
         self.is_plugged, self.is_stalled = True, False
         self.connections = 0
+        self.paused_s = 0
+        """Raise it to pause the sender and its clock: no frame is skipped."""
         self.sent_at = []
         """By the wall clock, for each frame of the latest connection."""
         self._listener = socket.create_server(("127.0.0.1", 0))
@@ -90,7 +92,7 @@ class RtspCamera:
                     return
 
     def wait_for_turn(self, index, began):
-        time.sleep(max(0, began + index / self.fps - time.monotonic()))
+        time.sleep(max(0, began + self.paused_s + index / self.fps - time.monotonic()))
 
     def fragment_bytes(self, unit):
         return 1400
@@ -98,7 +100,7 @@ class RtspCamera:
     def _play(self, connection):
         self.connections += 1
         self.sent_at = sent_at = []
-        began, sequence = time.monotonic(), itertools.count()
+        began, sequence = time.monotonic() - self.paused_s, itertools.count()
         for index in itertools.count():
             frames = self.frames
             number, units = frames[place := index % len(frames)]

@@ -8,6 +8,8 @@ from tiny_models import colour_model
 from viewer_app import PATIENCE_S, chromium, find_chromium, serving
 
 from mucosa.core.labels import CAPSULE
+from mucosa.media.live import capture
+from mucosa.media.live.lag import Lag
 from mucosa.runtime.segmenter import load
 
 FPS = 10
@@ -51,6 +53,13 @@ def frozen_picture():
 def camera(moving_polyp):
     with RtspCamera(moving_polyp, FPS) as camera:
         yield camera
+
+
+@pytest.fixture
+def never_reconnecting(monkeypatch):
+    """Connecting anew would end a false delay too."""
+    monkeypatch.setattr(Lag, "is_hopeless", False)
+    monkeypatch.setattr(capture, "_TIMEOUTS_S", (PATIENCE_S, PATIENCE_S))
 
 
 @pytest.fixture(scope="module")

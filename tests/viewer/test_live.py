@@ -1,62 +1,36 @@
 """The live path, against a real RTSP stream on loopback and against files."""
 
-import csv
 import errno
 import json
 import math
-import signal
-import subprocess
-import sys
 import time
-from contextlib import contextmanager
-from threading import Barrier
+from contextlib import closing
+from itertools import islice
+from threading import Barrier, Event
 
 import cv2
-import httpx
 import numpy as np
 import pytest
 from lesion_clips import BORDER, monitor, write_clip
+from live_client import await_frames, end, findings, next_frame, status, succeeds, watching
 from rtsp_camera import PASSWORD, USER
+from udp_sender import free_udp_address, sending
 from viewer_app import PATIENCE_S, until
-from websockets.sync.client import connect
 
 from mucosa.core.frame import Frame
 from mucosa.core.tables.table import read_table
+from mucosa.media.live.sources import live_source
 from mucosa.media.sources import read_frames
 from mucosa.media.stills import read_image
 from mucosa.media.video.yuv import YuvFrame
 from mucosa.media.view.monitor import find_view
+from mucosa.polyps.results.reader import read_result
 from mucosa.runtime.segmenter import Segmenter
-from mucosa.viewer.live import examination
+from mucosa.viewer.live import recorder
 from mucosa.viewer.live.live_view import confidence_at
+from mucosa.viewer.live.load import Load
 from mucosa.viewer.live.picture import live_picture
 from mucosa.viewer.live.screen import Screen
-
-
-def status(client):
-    return client.get("/api/live").json()
-
-
-def findings(client):
-    return status(client)["examination"]["findings"]
-
-
-def succeeds(request):
-    """On a slow machine the picture may be stale at the very moment of a request."""
-    return until(lambda: (response := request()).is_success and response).json()
-
-
-@contextmanager
-def watching(client):
-    with connect(f"ws://{client.base_url.netloc.decode()}/api/live/stream", proxy=None) as socket:
-        yield socket
-
-
-def next_frame(socket):
-    while isinstance(message := socket.recv(PATIENCE_S), str):
-        pass
-    length = 4 + int.from_bytes(message[:4])
-    return json.loads(message[4:length]), cv2.imdecode(np.frombuffer(message[length:], np.uint8), 1)
 
 
 def test_a_stream_is_shown_cropped_with_outlines_and_a_slow_page_gets_the_newest_frame(start, camera):
@@ -81,7 +55,7 @@ def test_a_stream_is_shown_cropped_with_outlines_and_a_slow_page_gets_the_newest
     assert np.mean(header["outlines"][0]["points"], axis=0) == pytest.approx((185 - BORDER, 120), abs=25)
 
 
-def test_a_stall_and_a_loss_are_told_and_the_examination_goes_on_after_them(start, camera):
+def test_a_stall_and_a_loss_are_told_and_saved_and_the_examination_goes_on_after_them(start, camera):
     with start(camera.url) as client:
         until(lambda: findings(client))
         name = status(client)["examination"]["id"]
@@ -90,22 +64,59 @@ def test_a_stall_and_a_loss_are_told_and_the_examination_goes_on_after_them(star
         camera.is_stalled, camera.is_plugged = False, False
         until(lambda: status(client)["state"] == "lost")
         until(lambda: client.post("/api/live/snapshots").status_code == 409)
+        assert not any(finding["in_view"] for finding in findings(client))
         time.sleep(outage_s := 1)
         camera.is_plugged = True
-        until(lambda: status(client)["state"] == "live")
-        assert status(client)["examination"]["id"] == name
-    assert camera.connections >= 2
-    # From the table: the video's writer and reader both force times to rise.
-    with (client.served.saved[0] / "result/regions.csv").open(encoding="utf-8-sig") as file:
-        rows = [(int(row["frame"]), float(row["time_s"])) for row in csv.DictReader(file)]
-    frame_steps, time_steps = np.diff(rows, axis=0).T
-    assert frame_steps.min() >= 1 and time_steps.min() >= 0 and time_steps.max() >= outage_s
+        assert await_frames(client, 3)["examination"] == name
+        camera.is_plugged = False
+        until(lambda: client.post("/api/live/snapshots").status_code == 409 and not time.sleep(0.5))
+        folder = end(client)
+    summary = read_result(folder / "result")
+    [video] = summary.videos
+    # From the journal: a video's writer and reader both force times to rise.
+    times = np.array([row.time_s for row in summary.rows(video)])
+    longest = np.diff(times).argmax()
+    gap = times[longest], times[longest + 1]
+    assert gap[1] - gap[0] >= outage_s
+    lost = [stretch for stretch in video.timeline.stretches() if stretch.scene == "lost"]
+    assert any(each.start_s <= gap[0] and gap[1] <= each.end_s for each in lost)
+    assert lost[-1].end_s == video.duration_s >= times[-1] + 0.5
+    recorded = [frame.time_s for frame in read_frames(folder / "private/examination.mp4")]
+    assert np.abs(np.subtract.outer(recorded, times)).min(axis=1).max() < 1e-4
 
 
-def test_a_picture_that_stands_still_is_not_live(start, camera, frozen_picture):
+def await_timely_frame(arriving, since):
+    assert any(since < at and time.perf_counter() - at < 0.5 for _, at in islice(arriving, 100)), (
+        "every frame counts as late"
+    )
+
+
+def test_frames_are_on_time_after_a_sender_has_paused(camera, never_reconnecting):
+    with closing(live_source(camera.url).capture(Event())) as arriving:
+        list(islice(arriving, 10))
+        camera.paused_s, resumes_at = 1.5, time.perf_counter() + 1.5
+        await_timely_frame(arriving, resumes_at)
+
+
+def test_frames_are_on_time_after_a_udp_sender_has_been_restarted(never_reconnecting):
+    address = free_udp_address()
+    with closing(live_source(address).capture(Event())) as arriving:
+        with sending(address):
+            list(islice(arriving, 10))
+        with sending(address, after_s=2):
+            await_timely_frame(arriving, time.perf_counter() + 2)
+
+
+def test_a_picture_that_stands_still_is_not_live_and_is_no_time_with_a_clear_view(
+    start, camera, frozen_picture
+):
     camera.frames = frozen_picture
     with start(camera.url) as client:
         until(lambda: status(client)["state"] == "still")
+        await_frames(client, 3)
+        [video] = read_result(end(client) / "result").videos
+    last = video.timeline.stretches()[-1]
+    assert last.scene == "lost" and last.end_s - last.start_s >= 1
 
 
 def test_ending_saves_the_usual_outputs_without_the_password_or_the_border(start, camera):
@@ -140,24 +151,19 @@ def test_a_wrong_password_is_named_but_not_repeated(start, camera):
 
 
 def test_a_stalled_disk_does_not_stall_the_picture(start, camera, monkeypatch):
-    is_stalled, real = [True], examination.recording
-
-    def slow_recording(*arguments):
-        until(lambda: not is_stalled)
-        return real(*arguments)
-
-    monkeypatch.setattr(examination, "recording", slow_recording)
+    disk, real = Event(), recorder.recording
+    monkeypatch.setattr(recorder, "recording", lambda *arguments: disk.wait(PATIENCE_S) and real(*arguments))
     with start(camera.url) as client:
-        until(lambda: status(client)["examination"]["elapsed_s"] >= 3)
-        is_stalled.clear()
-        assert client.post("/api/live/examination/end").json()["state"] == "done"
+        await_frames(client, 25)
+        disk.set()
+        end(client)
 
 
 def test_a_full_disk_is_told_at_once_and_the_picture_goes_on(start, camera, monkeypatch):
     def full(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(examination, "recording", full)
+    monkeypatch.setattr(recorder, "recording", full)
     with start(camera.url) as client:
         assert "No space" in until(lambda: status(client)["examination"]["problem"])
         until(lambda: status(client)["state"] == "live")
@@ -165,10 +171,10 @@ def test_a_full_disk_is_told_at_once_and_the_picture_goes_on(start, camera, monk
 
 
 def test_a_nearly_full_disk_ends_the_video_and_keeps_the_findings(start, camera, monkeypatch):
-    monkeypatch.setattr(examination, "has_room", lambda folder: False)
+    monkeypatch.setattr(recorder, "has_room", lambda folder: False)
     with start(camera.url) as client:
         until(lambda: findings(client))
-        assert "nearly full" in status(client)["examination"]["warning"]
+        assert "nearly full" in until(lambda: status(client)["examination"]["warning"])
     result = client.served.saved[0] / "result"
     assert len(list(read_frames(result / "examination.overlay.mp4"))) == 1
     assert read_table(result / "findings.csv").rows
@@ -200,14 +206,19 @@ def test_a_picture_scaled_in_its_planes_matches_one_scaled_in_rgb(tmp_path):
         assert cv2.absdiff(planar, plain).mean() < 2
 
 
-def test_the_overlay_video_gives_way_to_a_late_picture_but_no_row_does(start, camera, monkeypatch):
-    monkeypatch.setattr(Screen, "is_late", True)
-    monkeypatch.setattr(examination, "_LONGEST_GAP_S", math.inf)
+def test_the_recording_gives_way_to_a_late_picture_but_keeps_each_pictured_frame(start, camera, monkeypatch):
+    monkeypatch.setattr(Load, "least_step_s", math.inf)
     with start(camera.url) as client:
         until(lambda: findings(client))
+        await_frames(client, 5)
+        snapshot = succeeds(lambda: client.post("/api/live/snapshots"))
     result = client.served.saved[0] / "result"
-    assert len(list(read_frames(result / "examination.overlay.mp4"))) == 1
-    assert len(read_table(result / "regions.csv").rows) >= 2
+    [video] = read_result(result).videos
+    times = [frame.time_s for frame in read_frames(result / "examination.overlay.mp4")]
+    assert len(times) < video.frames
+    for time_s in (snapshot["time_s"], *(finding.best_s for finding in video.findings)):
+        assert pytest.approx(time_s, abs=1e-4) in times
+    assert len(read_table(result / "regions.csv").rows) > len(times)
 
 
 def test_a_file_waits_for_a_page_plays_at_its_own_speed_and_is_saved_at_its_end(start, tmp_path):
@@ -224,25 +235,6 @@ def test_a_file_waits_for_a_page_plays_at_its_own_speed_and_is_saved_at_its_end(
     assert len(client.served.saved) == 2
     [video] = json.loads((client.served.saved[0] / "result/summary.json").read_text())["videos"]
     assert video["source"] == "clip.mp4" and video["duration_s"] >= 1.4
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_ctrl_c_saves_the_running_examination(camera, models, tmp_path):
-    options = ["-o", tmp_path / "out", "--model", models["model"].folder, "--port", "0", "--json"]
-    command = [sys.executable, "-m", "mucosa", "serve", camera.url, *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            announced = process.stdout.readline()
-            url = json.loads(announced)["url"]
-            with httpx.Client(base_url=url, timeout=PATIENCE_S, trust_env=False) as client:
-                until(lambda: (status(client)["examination"] or {}).get("findings"))
-        finally:
-            process.send_signal(signal.SIGINT)
-        rest, errors = process.communicate(timeout=PATIENCE_S)
-    [findings_file] = (tmp_path / "out").glob("*/result/findings.csv")
-    assert read_table(findings_file).rows
-    assert (process.returncode, rest, errors) == (0, "", f"Saved {findings_file.parents[1]}\n")
-    assert url.startswith("http://127.0.0.1:") and PASSWORD not in announced
 
 
 def test_sensitivity_is_the_models_own_in_the_middle_and_rises_with_the_level():

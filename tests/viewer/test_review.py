@@ -248,7 +248,8 @@ def test_a_batch_is_unpacked_only_if_it_is_whole_and_within_its_folder(server):
 
 
 def test_every_route_is_in_the_manual(server):
-    manual = (Path(__file__).parents[2] / "docs/viewer.md").read_text(encoding="utf-8")
+    pages = (Path(__file__).parents[2] / "docs").glob("*.md")
+    manual = "".join(page.read_text(encoding="utf-8") for page in pages)
     for path, methods in server.get("/api/openapi.json").json()["paths"].items():
         for method in methods:
             pattern = re.sub(r"\\{\w+\\}", "[A-Z]+", re.escape(path))

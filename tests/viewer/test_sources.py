@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from lesion_clips import monitor, write_clip
 
 from mucosa.core.errors import InputError, MucosaError
-from mucosa.media.live import capture as live_capture
+from mucosa.media.live import lag
 from mucosa.media.live import sources as live
 from mucosa.media.live.sources import Camera, Stream, live_source
 
@@ -85,7 +85,7 @@ def test_other_network_streams_are_read_too(container, codec):
 
 
 def test_a_stream_that_is_read_too_slowly_is_dropped_rather_than_shown_late(camera, monkeypatch):
-    monkeypatch.setattr(live_capture, "_MAX_BACKLOG_S", 0.3)
+    monkeypatch.setattr(lag, "_LONGEST_LAG_S", 0.3)
     with pytest.raises(InputError, match="too late"):
         for _ in live_source(camera.url).capture(stop := Event()):
             stop.wait(0.3)

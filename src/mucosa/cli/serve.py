@@ -42,6 +42,10 @@ def command(
         text = f"Open {served.url}\nResults go to {served.output}\nCtrl-C saves the examination and stops."
         print(json.dumps(served.to_json()) if as_json else text, flush=True)
 
+    def show_progress(task: str, done: float, total: float | None) -> None:
+        if sys.stderr.isatty():
+            print(f"{task}: {done / (total or 1):4.0%}", end="\r", file=sys.stderr)
+
     try:
         served = serve(
             source,
@@ -56,11 +60,14 @@ def command(
             threads=threads,
             browser=browser and not as_json and sys.stdout.isatty(),
             ready=announce,
+            progress=show_progress,
         )
     except MucosaError as error:
         console.fail(error, as_json)
     except OSError as error:
         console.fail(InputError(error.filename or output, error.strerror or str(error)), as_json)
+    if sys.stderr.isatty():
+        print(file=sys.stderr)
     for line in [
         *(f"Saved {folder}" for folder in served.saved),
         *(f"Not saved: {p}" for p in served.skipped),

@@ -20,6 +20,7 @@ from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.files import PathLike
 from mucosa.core.output import locked
 from mucosa.core.parallel import usable_cores
+from mucosa.core.progress import Progress, no_progress
 from mucosa.media.live.sources import live_source
 from mucosa.runtime.segmenter import Segmenter, load
 from mucosa.runtime.store import find_model
@@ -61,10 +62,12 @@ def serve(
     browser: bool = False,
     ready: Callable[[Served], object] = lambda served: None,
     stop: Event | None = None,
+    progress: Progress = no_progress,
 ) -> Served:
     """Serve the live view of `source`, and reviews, until Ctrl-C or until `stop` is set.
 
     `source` is `camera:0`, a stream's address or a video file. `ready` is called once the server listens.
+    Overlay videos that are still to be drawn at the end are waited for, and told to `progress`.
     """
     live = None if source is None else live_source(os.fspath(source))
     token, folder, stop = token_for(host, token), Path(output).absolute(), stop or Event()
@@ -76,13 +79,20 @@ def serve(
         raise MucosaError(f"{segmenter.card.name} is a cleanliness model; give it as the capsule model.")
     if capsule_model != "capsule" and not isinstance(capsule_model, Segmenter):
         find_model(capsule_model)
-    with _stopping_on_signals(stop), _listen(host, port) as listener, locked(folder), ExitStack() as closing:
+    with (
+        _stopping_on_signals(stop) as hurry,
+        _listen(host, port) as listener,
+        locked(folder),
+        ExitStack() as closing,
+    ):
         library = Library(folder, segmenter, capsule_model)
         live_view = LiveView(live, segmenter, library)
         earlier = {review for review in library.reviews.values() if review.record.state == "done"}
         served = Served(_url(listener, token), folder, live.name if live else None)
+        closing.callback(live_view.overlays.close, hurry, progress)
         closing.callback(library.close)
         closing.callback(live_view.close)
+        live_view.catch_up()
         closing.enter_context(
             _serving(build_app(live_view, library, token, round(max_upload_gb * 10**9)), listener)
         )
@@ -95,8 +105,7 @@ def serve(
     served.saved = [
         r.folder for r in library.reviews.values() if r.record.state == "done" and r not in earlier
     ]
-    if live_view.examination and (error := live_view.examination.review.record.error):
-        served.skipped.append(InputError(live_view.examination.review.folder, error))
+    served.skipped = live_view.unsaved
     return served
 
 
@@ -146,11 +155,16 @@ def _serving(app: ASGIApp, listener: socket.socket) -> Iterator[None]:
 
 
 @contextmanager
-def _stopping_on_signals(stop: Event) -> Iterator[None]:
-    """A second Ctrl-C, or a closed terminal, does not cut the saving short either."""
+def _stopping_on_signals(stop: Event) -> Iterator[Event]:
+    """No signal cuts the saving short. One that comes after `stop` sets the event that is yielded."""
+    hurry = Event()
+
+    def on_signal(*_: object) -> None:
+        (hurry if stop.is_set() else stop).set()
+
     names = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if current_thread() is main_thread() else ()
     with ExitStack() as restore:
         for number in (getattr(signal, name) for name in names if hasattr(signal, name)):
             if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # `nohup` is respected.
-                restore.callback(signal.signal, number, signal.signal(number, lambda *_: stop.set()))
-        yield
+                restore.callback(signal.signal, number, signal.signal(number, on_signal))
+        yield hurry

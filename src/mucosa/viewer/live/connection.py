@@ -57,7 +57,7 @@ class Connection:
             delay_s = perf_counter() - self._sent.captured_at
             self._shortest_delay_s = min(delay_s, self._shortest_delay_s + _FORGETTING_S)
             if delay_s > self._shortest_delay_s + _SLACK_S:
-                self._live.screen.note_late()
+                self._live.screen.load.note_late()
         self._is_ready = True
         self._changed.set()
 

@@ -1,119 +1,134 @@
-"""Recording one live examination, on a thread of its own so that the picture never waits for the disk."""
+"""One live examination, from its beginning to its end. After that, nothing changes it."""
 
 import math
-from queue import SimpleQueue
-from threading import Thread
+from dataclasses import replace
+from threading import Event, Lock
+from time import perf_counter
 from typing import Any
 
-import cv2
-
 from mucosa.core.errors import InputError
-from mucosa.core.files import atomic_path
-from mucosa.core.times import clock
-from mucosa.media.stills import encode_jpeg
+from mucosa.core.frame import Frame
+from mucosa.core.segmentation import Segmentation
+from mucosa.media.drawing import thumbnail
+from mucosa.media.live.capture import Captured
+from mucosa.media.video.clock import SMALLEST_STEP_S
 from mucosa.polyps.finding import Finding
-from mucosa.polyps.results.reader import read_result
-from mucosa.polyps.results.writer import recording
+from mucosa.polyps.tracker import Tracker
 from mucosa.polyps.tracking.tracked import Tracked
 from mucosa.runtime.segmenter import Segmenter
-from mucosa.viewer.review.contents import Contents
-from mucosa.viewer.review.listing import list_findings
-from mucosa.viewer.review.review import Review, has_room
-
-_MAX_WAITING = 16
-_LONGEST_GAP_S = 0.2
-"""On a busy machine the overlay video gives way to the live picture, down to five frames a second."""
+from mucosa.viewer.live.outages import Outages
+from mucosa.viewer.live.recorder import Recorder
+from mucosa.viewer.live.screen import Screen
+from mucosa.viewer.live.snapshots import Snapshot, save_snapshot
+from mucosa.viewer.review.review import Review
 
 
 class Examination:
-    def __init__(self, review: Review, segmenter: Segmenter) -> None:
+    """Frames come from one thread, and the controls from one at a time; any thread may ask for the status."""
+
+    def __init__(self, review: Review, segmenter: Segmenter, screen: Screen, is_file: bool) -> None:
+        """A file keeps its own times, and has no outages."""
         self.review = review
         self.is_running = True
+        self.latest: Tracked | None = None
         self.thumbnails: dict[int, bytes] = {}
-        self.min_confidence = segmenter.decision.min_confidence
-        """The lowest that was in force at any time."""
-        self._problems: list[InputError] = []
-        self._warning: str | None = None
-        self._drawn_s = -math.inf
-        self._latest: Tracked | None = None
-        self._pictured: dict[Finding, int] = {}
-        self._snapshots = 0
-        self._waiting: SimpleQueue[tuple[Tracked, bool] | None] = SimpleQueue()
-        self._thread = Thread(
-            target=review.run, args=(lambda: self._record(segmenter),), name="mucosa-record"
-        )
-        self._thread.start()
+        """Of the findings, by number."""
+        self.snapshots: list[Snapshot] = []
+        self._screen, self._is_file = screen, is_file
+        self._tracker = Tracker()
+        self._recorder = Recorder(review, segmenter)
+        self._outages = Outages(lambda *span: self._recorder.put(lambda video: video.lose_signal(*span)))
+        self._pictured: dict[int, tuple[Finding, int]] = {}
+        self._first: tuple[int, float] | None = None
+        self._length_s = 0.0
+        self._has_frames = Event()
+        self._lock = Lock()
 
-    @property
-    def has_frames(self) -> bool:
-        return self._latest is not None
+    def timed(self, captured: Captured) -> Frame:
+        """The frame, numbered and timed from the examination's first."""
+        if self._is_file:
+            return captured.frame
+        first_index, first_at = self._first = self._first or (captured.frame.index, captured.at)
+        # Frames that waited in the socket may be read within the same instant.
+        earliest_s = self.latest.time_s + SMALLEST_STEP_S if self.latest else 0.0
+        time_s = round(max(captured.at - first_at, earliest_s), 4)
+        return replace(captured.frame, index=captured.frame.index - first_index, time_s=time_s)
 
-    def add(self, tracked: Tracked, is_late: bool) -> None:
-        """Never waits. If the disk stalls, frames that change no finding are left out."""
-        self._latest = tracked
-        matters = tracked.raised or tracked.improved or tracked.closed
-        if self._thread.is_alive() and (matters or self._waiting.qsize() < _MAX_WAITING):
-            self._waiting.put((tracked, is_late))
+    def track(self, result: Segmentation) -> Tracked | None:
+        """Follow and record a frame's regions. None if the examination ended while the model was at work."""
+        with self._lock:
+            if not self.is_running:
+                return None
+            tracked = self.latest = self._tracker.update(result)
+            if self._screen.is_still and not self._is_file:
+                self._outages.note_still(tracked.time_s)
+            elif not self._is_file:
+                self._outages.note_live(tracked.time_s, self._screen.patience_s)
+            self._recorder.add(tracked, self._screen.load.least_step_s)
+            for finding in tracked.improved:
+                own = [(finding.label, seen.outline) for seen in tracked.sightings if seen.finding is finding]
+                self.thumbnails[finding.number] = thumbnail(result, own, whole_view=True)
+                self._pictured[finding.number] = finding, result.frame.index
+            self._has_frames.set()
+            return tracked
 
-    def snapshot(self, tracked: Tracked) -> dict[str, Any]:
-        """Save the frame twice: untouched, and with its outlines."""
-        self._snapshots += 1
-        stem = f"snapshots/{self._snapshots:03d}"
-        plain = tracked.result.view.blank_outside(tracked.result.frame.rgb)
-        png = cv2.imencode(".png", cv2.cvtColor(plain, cv2.COLOR_RGB2BGR))[1].tobytes()
-        files = {f"{stem}.png": png, f"{stem}.overlay.jpg": encode_jpeg(tracked.overlay(), quality=92)}
-        for name, data in files.items():
-            with atomic_path(self.review.folder / name) as path:
-                path.write_bytes(data)
-        return {"number": self._snapshots, "time_s": tracked.time_s, "files": list(files)}
+    def single_out(self) -> Tracked | None:
+        """The latest frame, for a freeze or a snapshot. Review will find that very one in the recording."""
+        self._has_frames.wait(self._screen.patience_s)
+        with self._lock:
+            if self.latest:
+                self._recorder.keep(self.latest)
+            return self.latest
 
-    def end(self, problem: InputError | None = None) -> None:
-        """Returns once the outputs are written."""
-        self.is_running = False
-        self._problems += [problem] if problem else []
-        self._waiting.put(None)
-        self._thread.join()
+    def lower_confidence(self, confidence: float) -> None:
+        """The result names the lowest that was in force at any time."""
+        self._recorder.put(lambda video: video.lower_confidence(confidence))
+
+    def snapshot(self, tracked: Tracked) -> Snapshot:
+        self.snapshots.append(save_snapshot(self.review.folder, len(self.snapshots) + 1, tracked))
+        self._recorder.put(lambda video: video.add_snapshot(tracked))
+        return self.snapshots[-1]
+
+    def end(self, problem: InputError | None) -> None:
+        """From here on it takes no frame. `save` must follow."""
+        with self._lock:
+            self._length_s = self._elapsed_s()
+            self.is_running = False
+            if self.latest and not self._is_file:
+                self._outages.note_live(self._length_s, self._screen.patience_s)
+                self._recorder.put(lambda video: video.video.timeline.last_until(self._length_s))
+            if problem:
+                self._recorder.put(lambda video: video.note(problem))
+
+    def save(self) -> None:
+        """Returns once the result is written, or the review says why it is not."""
+        self._recorder.close()
 
     def status(self) -> dict[str, Any]:
-        latest = self._latest
-        in_view = {seen.finding for seen in latest.sightings} if latest and self.is_running else set()
+        latest = self.latest if self.is_running and self._screen.is_fresh else None
+        in_view = {seen.finding.number for seen in latest.sightings} if latest else set()
         return {
             "id": self.review.id,
+            "name": self.review.record.name,
             "running": self.is_running,
             "problem": self.review.record.error,
-            "warning": self._warning,
-            "elapsed_s": math.floor(latest.time_s) if latest else 0,
+            "warning": self._recorder.warning,
+            "elapsed_s": math.floor(self._elapsed_s() if self.is_running else self._length_s),
             "findings": [
                 {
-                    "number": finding.number,
+                    "number": number,
                     "label": finding.label,
                     "start_s": round(finding.start_s, 2),
                     "confidence": round(finding.confidence, 2),
-                    "in_view": finding in in_view,
+                    "in_view": number in in_view,
                     "picture": frame,
                 }
-                for finding, frame in self._pictured.copy().items()
+                for number, (finding, frame) in self._pictured.copy().items()
             ],
+            "snapshots": [snapshot.to_json() for snapshot in self.snapshots],
         }
 
-    def _record(self, segmenter: Segmenter) -> Contents:
-        with recording(self.review.result, segmenter, self.review.record.name) as video:
-            for tracked, is_late in iter(self._waiting.get, None):
-                video.add(tracked, overlay=self._take_for_video(tracked.time_s, is_late))
-                for finding in tracked.improved:
-                    self.thumbnails[finding.number] = tracked.thumbnail(finding)
-                    self._pictured[finding] = tracked.result.frame.index
-            for problem in self._problems:
-                video.note(problem)
-            video.lower_confidence(self.min_confidence)
-        return list_findings(read_result(self.review.result))
-
-    def _take_for_video(self, time_s: float, is_late: bool) -> bool:
-        if self._warning or (is_late and time_s - self._drawn_s < _LONGEST_GAP_S):
-            return False
-        self._drawn_s = time_s
-        if not has_room(self.review.folder):
-            reason = f"the disk is nearly full, so the video ends at {clock(time_s, False)}"
-            self._problems.append(InputError(self.review.record.name, reason))
-            self._warning = "The disk is nearly full. Findings are still recorded, but the video is not."
-        return True
+    def _elapsed_s(self) -> float:
+        """A camera's examination goes on through an outage."""
+        latest_s = self.latest.time_s if self.latest else 0.0
+        return max(latest_s, perf_counter() - self._first[1]) if self._first else latest_s

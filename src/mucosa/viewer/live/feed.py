@@ -1,5 +1,6 @@
 """Reading a live source on a thread: only the newest frame is kept, and a lost source is tried again."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 from threading import Condition, Event, Thread
@@ -15,10 +16,10 @@ _RETRY_S = 0.5
 class Feed:
     """Frames are numbered across reconnections. A file keeps its own times, and is played once."""
 
-    def __init__(self, source: LiveSource) -> None:
+    def __init__(self, source: LiveSource, on_skip: Callable[[], None]) -> None:
         self.state: Literal["connecting", "flowing", "lost", "ended"] = "connecting"
         self.problem: InputError | None = None
-        self._source = source
+        self._source, self._on_skip = source, on_skip
         self._numbers = count()
         self._newest: Captured | None = None
         self._changed = Condition()
@@ -55,7 +56,12 @@ class Feed:
         try:
             for frame, at in self._source.capture(self._stop):
                 with self._changed:
-                    self._newest = Captured(replace(frame, index=next(self._numbers)), at)
+                    captured = Captured(replace(frame, index=next(self._numbers)), at)
+                    if self._newest:
+                        self._on_skip()
+                    # The very first frame is never skipped: a file's times count from it.
+                    if not self._newest or self._newest.frame.index:
+                        self._newest = captured
                     self.state, self.problem = "flowing", None
                     self._changed.notify_all()
         except InputError as error:

@@ -5,22 +5,16 @@ import math
 from time import perf_counter
 from typing import NamedTuple, Protocol
 
-import cv2
-
-from mucosa.core.frame import Frame, Pixels, Size
+from mucosa.core.frame import Frame, Size
 from mucosa.core.view import FieldOfView
-from mucosa.media.stills import shrink
 from mucosa.polyps.tracking.tracked import Tracked
+from mucosa.viewer.live.load import Load
 from mucosa.viewer.live.picture import LivePicture, live_picture
+from mucosa.viewer.live.stillness import Stillness
 
 _STALL_S = 0.4
 """A source is stalled after this long without a frame, or after three of its frames if that is longer."""
-_STILL_S = 1.0
 _LONGEST_STALL_S = 2.0
-_STILL_GRID = 32
-_STILL_LEVELS = 3
-"""Compression makes even a frozen picture shimmer by this much."""
-_LATE_FOR_S = 0.05
 
 
 class Message(NamedTuple):
@@ -43,9 +37,10 @@ class Screen:
         self.newest: Tracked | None = None
         self.message: Message | None = None
         self.pages: set[Page] = set()
-        self._shown_at = self._moved_at = self._late_at = -math.inf
+        self.load = Load()
+        self._shown_at = -math.inf
         self._interval_s = 0.0
-        self._reference: Pixels | None = None
+        self._stillness = Stillness()
 
     @property
     def patience_s(self) -> float:
@@ -57,45 +52,31 @@ class Screen:
 
     @property
     def is_still(self) -> bool:
-        """Many capture cards repeat their last picture when the cable is pulled."""
-        return self._shown_at - self._moved_at >= _STILL_S
-
-    @property
-    def is_late(self) -> bool:
-        """Whether a page has just got a frame later than it usually does."""
-        return perf_counter() - self._late_at < _LATE_FOR_S
-
-    def note_late(self) -> None:
-        self._late_at = perf_counter()
+        return self._stillness.is_still
 
     def prepare(self, frame: Frame, view: FieldOfView) -> LivePicture | None:
         """The work that need not wait for the model. There is no picture if no page is watching."""
-        if self._has_moved(frame, view):
-            self._moved_at = perf_counter()
+        self._stillness.update(frame, view, perf_counter())
         sizes = [page.size for page in list(self.pages)]
         return live_picture(frame, view, sizes) if sizes else None
 
-    def show(self, tracked: Tracked, captured_at: float, picture: LivePicture | None) -> None:
+    def show(
+        self, tracked: Tracked, captured_at: float, picture: LivePicture | None, examination: str | None
+    ) -> None:
+        """`examination` is the id of the one that records this frame."""
         now = perf_counter()
         if (interval_s := now - self._shown_at) < _LONGEST_STALL_S:
             self._interval_s += 0.2 * (interval_s - self._interval_s)
         self.message = None  # Or a page that connects just now would take the last frame for this one.
         self.newest, self._shown_at = tracked, now
         if picture:
-            self.message = self._message(tracked, captured_at, picture)
+            self.message = self._message(tracked, captured_at, picture, examination)
             for page in list(self.pages):
                 page.wake()
 
-    def _has_moved(self, frame: Frame, view: FieldOfView) -> bool:
-        """Only the view counts: a clock in the border goes on ticking beside a frozen picture."""
-        fine = (4 * _STILL_GRID, 4 * _STILL_GRID)
-        sample = shrink(cv2.copyTo(frame.resized(view.box, fine), view.mask_of(view.box, fine)), _STILL_GRID)
-        if self._reference is not None and cv2.norm(sample, self._reference, cv2.NORM_INF) <= _STILL_LEVELS:
-            return False
-        self._reference = sample
-        return True
-
-    def _message(self, tracked: Tracked, captured_at: float, picture: LivePicture) -> Message:
+    def _message(
+        self, tracked: Tracked, captured_at: float, picture: LivePicture, examination: str | None
+    ) -> Message:
         labels = tracked.result.labels
         outlines = [
             {
@@ -107,6 +88,7 @@ class Screen:
         ]
         header = {
             "index": tracked.result.frame.index,
+            "examination": examination,
             "captured_s": captured_at,
             "patience_s": self.patience_s,
             "still": self.is_still,

@@ -62,7 +62,7 @@ class Library:
         review.cancel.set()
         if (job := self._jobs.pop(review, None)) and not job.cancel():
             wait([job])
-        with suppress(FileNotFoundError):  # It may have been removed by hand.
+        with review.busy, suppress(FileNotFoundError):  # It may have been removed by hand.
             review.remove()
         self.reviews.pop(review.id, None)
 

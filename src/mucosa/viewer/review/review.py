@@ -13,7 +13,10 @@ from pydantic import BaseModel
 
 from mucosa.core.errors import MucosaError
 from mucosa.core.files import write_json
+from mucosa.core.output import PRIVATE
+from mucosa.polyps.results.reader import read_result
 from mucosa.viewer.review.contents import Contents, Decision
+from mucosa.viewer.review.listing import list_findings
 
 RECORD_FILE = "review.json"
 CONTENTS_FILE = "contents.json"
@@ -51,7 +54,11 @@ class Review:
     def __init__(self, folder: Path, record: Record) -> None:
         self.id, self.folder, self.record = folder.name, folder, record
         self.upload, self.result = folder / "upload", folder / "result"
+        self.private = folder / PRIVATE
         self.cancel = Event()
+        self.busy = Lock()
+        """Held by whoever writes into a finished review's folder. Deleting waits for it."""
+        self.revising = Lock()
         self._progress: dict[str, Any] | None = None
         self._lock = Lock()
 
@@ -73,10 +80,10 @@ class Review:
             raise _Cancelled
         self._progress = {"task": task, "done": done, "total": total}
 
-    def run(self, job: Callable[[], Contents]) -> None:
+    def run(self, job: Callable[[], Contents | None]) -> None:
         """Do the work. However it ends, the record says so."""
         try:
-            contents = job()
+            contents = job() or list_findings(read_result(self.result))
             write_json(self.folder / CONTENTS_FILE, contents.model_dump())
             self.update(state="done", findings=len(contents.findings))
         except _Cancelled:

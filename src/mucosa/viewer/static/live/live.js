@@ -1,29 +1,28 @@
-// The second monitor: the state of the signal, the findings so far, and the controls.
+// The second monitor: the state of the signal and of the recording, and the controls of the picture.
 
-import { $, api, capital, clock, fromTemplate, isPressed, percent, setLink, setText, toast, toggle } from "../page.js";
+import { $, api, clock, isPressed, setText, toast, toggle } from "../page.js";
+import { begin, endOnSecondPress } from "./examination.js";
+import * as lists from "./lists.js";
 import { root } from "./root.js";
 import * as screen from "./screen.js";
+import { nudge } from "./sensitivity.js";
 import * as sound from "./sound.js";
+import { control, forget, goOffline, isOffline, isRunning, onChange, receive, status } from "./status.js";
 import { ageMs, watch } from "./stream.js";
 
 const LATE_MS = 500;
-const CONFIRM_MS = 3000;
 const STATES = {
-  live: ["Live"],
-  still: ["Not moving"],
-  delayed: ["Delayed"],
-  connecting: ["Connecting", "Waiting for the first picture."],
-  stalled: ["No signal", "No new picture is arriving."],
-  lost: ["No signal", "Reconnecting…"],
-  offline: ["No connection", "The mucosa server does not answer. Reconnecting…"],
-  ended: ["End of video", "Press N to play it again."],
-  none: ["No live source", "Start with one: mucosa serve camera:0\nRecordings open under Review."],
+  live: { title: "Live" },
+  still: { title: "Not moving", banner: "The picture is not changing", tune: "still" },
+  delayed: { title: "Delayed", banner: "The picture is delayed" },
+  connecting: { title: "Connecting", curtain: "Waiting for the first picture." },
+  stalled: { title: "No signal", curtain: "No new picture is arriving.", tune: "lost" },
+  lost: { title: "No signal", curtain: "Reconnecting…", tune: "lost" },
+  offline: { title: "No connection", curtain: "The mucosa server does not answer. Reconnecting…", tune: "lost" },
+  ended: { title: "End of video", curtain: "New examination plays it again." },
+  none: { title: "No live source", curtain: "Start with one: mucosa serve camera:0\nRecordings open under Review." },
 };
-const list = $("#live-findings");
-let status = null;
-let isOffline = false;
-let announced = new Set();
-let endAskedAt = -Infinity;
+const announced = new Set();
 
 function currentState() {
   if (isOffline) return "offline";
@@ -37,23 +36,34 @@ function currentState() {
     : "live";
 }
 
+/** Why the source's pictures are not being kept, if they are not. */
+function whyUnrecorded(state) {
+  if (["offline", "none", "ended"].includes(state) || !status) return null;
+  if (isRunning()) return status.examination.problem;
+  return state === "connecting" ? null : "Begin with New examination.";
+}
+
 function showState() {
-  const state = currentState();
-  const [title, detail = ""] = STATES[state];
-  const previous = root.dataset.state;
+  const [previous, state] = [root.dataset.state, currentState()];
+  const { title, curtain, banner, tune } = STATES[state];
   if (state !== previous) {
-    if (["stalled", "lost", "offline"].includes(state) && !STATES[previous][1]) sound.play("lost");
+    if (tune && !(curtain && STATES[previous].curtain)) sound.play(tune);
     root.dataset.state = state;
+    lists.show();
   }
-  setText($("#signal"), status?.frozen && state === "live" ? "Frozen" : title);
+  const unrecorded = whyUnrecorded(state);
+  if (unrecorded && isRunning() && $("#unrecorded").hidden) sound.play("lost");
+  $("#unrecorded").toggleAttribute("hidden", !unrecorded);
+  setText($("#unrecorded span"), unrecorded ?? "");
+  root.classList.toggle("unrecorded", Boolean(unrecorded));
+
+  const frozen = status?.frozen ? "Frozen" : null;
+  setText($("#signal"), state !== "live" ? title : unrecorded ? "Not recording" : (frozen ?? title));
   setText($("#curtain-title"), title);
-  setText($("#curtain-detail"), [!isOffline && status?.reason, detail].filter(Boolean).join("\n"));
-  const warning = status?.frozen
-    ? "Frozen"
-    : { still: "The picture is not changing", delayed: "The picture is delayed" }[state];
-  setText($("#banner"), warning ?? "");
-  $("#banner").toggleAttribute("hidden", !warning);
-  root.classList.toggle("warned", Boolean(warning));
+  setText($("#curtain-detail"), [!isOffline && status?.reason, curtain].filter(Boolean).join("\n"));
+  setText($("#banner"), frozen ?? banner ?? "");
+  $("#banner").toggleAttribute("hidden", !frozen && !banner);
+  root.classList.toggle("warned", Boolean(frozen ?? banner));
 }
 
 function showMeters() {
@@ -66,37 +76,26 @@ function onFrame(header, paintPicture) {
   const isOutlined = isPressed($("#outline")) && header.outlines.length > 0;
   screen.draw(header, paintPicture, isOutlined);
   root.classList.toggle("found", isOutlined);
+  // Each examination, and each time between two, numbers its findings from 1.
+  if (!announced.has(header.examination)) announced.clear();
   const numbers = header.outlines.map(({ finding }) => finding);
   if (numbers.some((number) => !announced.has(number))) sound.play("finding");
-  for (const number of numbers) announced.add(number);
+  for (const heard of [header.examination, ...numbers]) announced.add(heard);
   showState();
 }
 
-function onStatus(next) {
-  const { examination } = next;
-  if (!isOffline && JSON.stringify(next) === JSON.stringify(status)) return;
-  if (examination?.id !== status?.examination?.id) {
-    list.replaceChildren();
-    announced = new Set();
-  }
-  if (next.sensitivity !== status?.sensitivity) $("#sensitivity").value = next.sensitivity;
-  [status, isOffline] = [next, false];
-  const isRunning = Boolean(examination?.running);
-  setText($("#source"), next.source ?? "");
-  setText($("#sensitivity-level"), `${next.sensitivity} of 9`);
+function showStatus() {
+  const examination = status?.examination;
+  const isRecording = !isOffline && isRunning() && !examination.problem;
+  setText($("#source"), status?.source ?? "");
   setText($("#elapsed"), examination ? clock(examination.elapsed_s) : "–");
-  setText($("#recording"), isRunning ? (examination.problem ? "cannot record" : "recording") : "not recording");
-  const warning = isRunning && (examination.problem ?? examination.warning);
-  if (warning) toast(warning, true);
-  $("#recording").classList.toggle("on", isRunning && !examination.problem);
+  setText($("#recording"), isOffline ? "unknown" : isRecording ? "recording" : "not recording");
+  $("#recording").classList.toggle("on", isRecording);
+  const warning = (isRecording && examination.warning) || "";
+  setText($("#recording-warning"), warning);
+  $("#recording-warning").hidden = !warning;
+  $("#freeze").disabled = isOffline || !status?.source;
   showFrozen();
-  $("#end").hidden = !isRunning;
-  $("#begin").hidden = isRunning || !next.source;
-  $("#review-last").hidden = isRunning || !examination;
-  setLink($("#review-last"), examination && `#reviews/${examination.id}`);
-  $("#snapshot").disabled = !isRunning;
-  for (const control of ["#freeze", "#sensitivity"]) $(control).disabled = !next.source;
-  showFindings(examination?.findings ?? []);
   showState();
 }
 
@@ -104,59 +103,23 @@ function showFrozen() {
   const [picture, frozen] = [$("#frozen-picture"), status?.frozen];
   root.classList.toggle("frozen", toggle($("#freeze"), Boolean(frozen)));
   picture.hidden = !frozen;
-  if (frozen) setSource(picture, `/api/live/frozen.jpg?marks=${isPressed($("#outline"))}&n=${frozen}`);
+  if (frozen) lists.setSource(picture, `/api/live/frozen.jpg?marks=${isPressed($("#outline"))}&n=${frozen}`);
   else picture.removeAttribute("src");
 }
 
-function setSource(picture, url) {
-  if (picture.getAttribute("src") !== url) picture.src = url;
-}
-
-function showFindings(findings) {
-  setText($("#live-count"), findings.length);
-  while (list.children.length < findings.length) list.prepend(fromTemplate("#live-row"));
-  findings.forEach((finding, index) => {
-    const row = list.children[findings.length - 1 - index];
-    const picture = `/api/live/findings/${finding.number}.jpg?v=${status.examination.id}-${finding.picture}`;
-    setSource($("img", row), picture);
-    setText($("b", row), `${capital(finding.label)} ${finding.number}`);
-    setText($(".muted", row), `${clock(finding.start_s)} · ${percent(finding.confidence)}`);
-    setText($(".tag", row), finding.in_view ? "In view" : "");
-    row.classList.toggle("in-view", finding.in_view);
-  });
-}
-
 function onOffline() {
-  isOffline = true;
   screen.clear();
-  $("#recording").classList.remove("on");
-  setText($("#recording"), "unknown");
-  showState();
+  goOffline();
 }
 
-function nudgeSensitivity(step) {
-  $("#sensitivity").valueAsNumber += step;
-  return $("#sensitivity").onchange();
-}
-
-function endOnSecondPress() {
-  if ($("#end").hidden) return;
-  const isConfirmed = performance.now() - endAskedAt < CONFIRM_MS;
-  endAskedAt = isConfirmed ? -Infinity : performance.now();
-  if (isConfirmed) $("#end").click();
-  else toast("Press E again to end the examination.");
-}
-
-$("#sensitivity").onchange = () => api("PUT", "live/sensitivity", { level: $("#sensitivity").valueAsNumber });
-$("#freeze").onclick = async () => onStatus(await api("PUT", "live/freeze", { frozen: !status?.frozen }));
+onChange(showStatus);
+$("#freeze").onclick = () => control("PUT", "freeze", { frozen: !status?.frozen });
 $("#snapshot").onclick = async () => toast(`Snapshot ${(await api("POST", "live/snapshots")).number} saved.`);
 $("#outline").onclick = () => {
   toggle($("#outline"));
   showFrozen();
 };
 $("#sound").onclick = () => sound.enable(toggle($("#sound")));
-$("#begin").onclick = () => api("POST", "live/examination");
-$("#end").onclick = async () => toast(`Saved in ${(await api("POST", "live/examination/end")).id}.`);
 
 export const live = {
   keys: [
@@ -164,16 +127,17 @@ export const live = {
     [["s"], "Save a snapshot", () => $("#snapshot").click()],
     [["o"], "Outlines on or off", () => $("#outline").click()],
     [["m"], "Sound on or off", () => $("#sound").click()],
-    [["+", "=", "ArrowUp"], "More sensitive", () => nudgeSensitivity(1)],
-    [["-", "ArrowDown"], "Less sensitive", () => nudgeSensitivity(-1)],
+    [["+", "=", "ArrowUp"], "More sensitive", () => nudge(1)],
+    [["-", "ArrowDown"], "Less sensitive", () => nudge(-1)],
     [["e"], "End the examination and save it (press twice)", endOnSecondPress],
-    [["n"], "Begin a new examination", () => $("#begin").hidden || $("#begin").click()],
+    [["n"], "Begin a new examination", begin],
   ],
   open(signal) {
     screen.clear();
+    forget();
     [root.dataset.state, root.hidden] = ["connecting", false];
     const timers = [setInterval(showState, 100), setInterval(showMeters, 500)];
     signal.addEventListener("abort", () => timers.forEach(clearInterval));
-    return watch(signal, { onFrame, onStatus, onOffline, wantedSize: screen.wantedSize });
+    return watch(signal, { onFrame, onStatus: receive, onOffline, wantedSize: screen.wantedSize });
   },
 };

@@ -1,6 +1,6 @@
 // The optional sounds. Browsers play none until the user has pressed something, so they start off.
 
-const TUNES = { finding: [880, 1175], lost: [392, 294, 220] };
+const TUNES = { finding: [880, 1175], lost: [392, 294, 220], still: [440, 440, 440] };
 const NOTE_S = 0.11;
 let audio = null;
 
