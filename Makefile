@@ -14,6 +14,7 @@ export INPUT OUT
 .venv-dev/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-dev
 	.venv-dev/bin/python -m pip install --quiet -e ".[dev]"
+	.venv-dev/bin/python -m pip install --quiet --no-deps pysodmetrics  # Its pins would hold NumPy and OpenCV back.
 	touch $@
 
 demo: .venv/installed

@@ -1,5 +1,6 @@
 """Small datasets and folders of predictions, made from arrays."""
 
+import cv2
 import numpy as np
 from PIL import Image
 from tiny_models import BLACK, FLOATS, LESION, SECOND_LESION, TISSUE
@@ -23,6 +24,13 @@ def painted(mask, labels):
     palette = np.full((256, 3), TISSUE, np.uint8)
     palette[1:3] = [BLACK, FLOATS] if not labels.task.has_lesions else [LESION, SECOND_LESION]
     return palette[mask]
+
+
+def textured(rgb, seed):
+    """With faint folds of its own, which tell it from other pictures."""
+    folds = np.random.default_rng(seed).normal(0, 6, (16, 16))
+    folds = cv2.resize(folds, rgb.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    return np.clip(rgb + folds[..., None], 0, 255).astype(np.uint8)
 
 
 def write_dataset(folder, masks, labels=POLYP, pictures=None, **columns):

@@ -79,17 +79,16 @@ def test_saved_masks_of_any_kind(dataset, tmp_path, name, encode):
 
 
 def test_bad_masks_are_named_all_at_once(cli, tmp_path):
-    dataset = write_dataset(tmp_path / "data", [MASKS[0]] * 6)
-    ramp = np.tile(np.arange(64, dtype=np.uint8) * 4, (64, 1))
-    folder = write_predictions(tmp_path / "masks", [MASKS[0], squares(size=32), MASKS[0] * 3, ramp, MASKS[0]])
-    Image.fromarray(MASKS[0]).save(folder / "s4.bmp")
+    dataset = write_dataset(tmp_path / "data", [MASKS[0]] * 5)
+    folder = write_predictions(tmp_path / "masks", [MASKS[0], squares(size=32), MASKS[0] * 3, MASKS[0]])
+    Image.fromarray(MASKS[0]).save(folder / "s3.bmp")
     result = cli("evaluate", dataset, "--predictions", folder, "-o", tmp_path / "out", "--json")
     assert (result.exit_code, result.json["samples"]) == (1, 1)
-    causes = ["size mismatch", "class 3", "probability map", "same sample", "missing"]
+    causes = ["size mismatch", "class 3", "same sample", "missing"]
     for problem, cause in zip(result.json["skipped"], causes, strict=True):
         assert cause in problem["reason"] and problem["source"] in result.stderr
     page = (tmp_path / "out" / "report.html").read_text()
-    assert "s5.png: missing" in page and "Patients are unknown" in page
+    assert "s4.png: missing" in page and "Patients are unknown" in page
 
 
 def test_the_output_of_segment_scores_as_its_model_does(dataset, tmp_path):
@@ -111,6 +110,26 @@ def test_labels_are_matched_by_name(tmp_path):
     assert mucosa.evaluate(dataset, predictions=masks, labels=TWO_LESIONS.names).metrics["mean_dice"] == 1
 
 
+def test_a_model_with_several_classes_compares_with_one_that_has_one(cli, tmp_path):
+    types = LabelSet(("background", "adenoma", "hyperplastic"))
+    truth = [squares((8, 8, 24, 1)), squares((8, 8, 24, 1)), squares((8, 8, 24, 2)), squares((8, 8, 24, 2))]
+    seen = [truth[0], truth[2], truth[2], squares((40, 40, 16, 1))]
+    dataset = write_dataset(tmp_path / "data", truth, types, [painted(mask, types) for mask in seen])
+    typed, plain = colour_model(tmp_path / "typed", types), colour_model(tmp_path / "plain")
+    alone = mucosa.evaluate(dataset, tmp_path / "out", model=typed).metrics
+    assert (alone["lesions"]["recall"], alone["any_lesion"]["recall"]) == (0.5, 0.75)
+    assert alone["lesion_confusion"]["counts"] == [[0, 1, 0], [0, 1, 1], [1, 0, 1]]
+    assert "Marked as hyperplastic" in (tmp_path / "out" / "report.html").read_text()
+
+    both = cli(
+        "evaluate", dataset, "--model", typed, "--against", plain, "-o", tmp_path / "out", "--json"
+    ).json
+    assert both["mean_dice"] == alone["any_lesion"]["dice"] == pytest.approx(0.75, abs=0.03)
+    assert both["lesion_confusion"] == alone["lesion_confusion"]
+    assert both["against"]["lesion_confusion"]["counts"] == [[0, 1], [1, 1], [2, 0]]
+    assert both["against"]["difference"]["lesions"]["recall"] == 0.5
+
+
 def test_black_and_white_cannot_say_which_of_several_lesions(tmp_path):
     dataset = write_dataset(tmp_path / "data", MASKS[:1], TWO_LESIONS)
     masks = write_predictions(tmp_path / "masks", [MASKS[0] * 255])
@@ -129,6 +148,12 @@ def test_black_and_white_cannot_say_which_of_several_lesions(tmp_path):
         (("--predictions", "data/masks", "--split", "dev"), "must be test, val"),
         (("--predictions", "data/masks", "--by", "site"), "no column site; they have centre"),
         (("--predictions", "data/masks", "--min-confidence", "0.5"), "no confidence"),
+        (("--predictions", "data/masks", "--false-alarm-rate", "0.1"), "no confidence"),
+        (("--model", "ulcers", "--false-alarm-rate", "2"), "such as 0.02"),
+        (("--model", "ulcers", "--false-alarm-rate", "0.1"), "never chosen on test"),
+        (("--model", "ulcers", "--false-alarm-rate", "0.1", "--min-confidence", "0.5"), "only one"),
+        (("--model", "ulcers", "--threshold", "0.5"), "for saved probability maps"),
+        (("--predictions", "data/masks", "--threshold", "128"), "between 0 and 1"),
         (("--predictions", "data/masks", "-o", "data"), "not written by mucosa"),
     ],
 )

@@ -38,7 +38,13 @@ def test_fragments_on_one_lesion_find_it_once():
 
 def test_a_region_of_the_wrong_class_is_false():
     match = match_lesions(squares((10, 10, 10, 1)), squares((10, 10, 10, 2)))
-    assert (match.found, match.false_regions) == (0, {1: 0, 2: 1})
+    assert (match.found, [region.label for region in match.false_regions]) == (0, [2])
+
+
+def test_without_classes_a_lesion_is_taken_for_what_most_of_its_region_says():
+    truth, predicted = squares((10, 10, 10, 1)), squares((10, 10, 10, 2), (10, 10, 4, 1))
+    match = match_lesions(truth, predicted, by_class=False)
+    assert ([(each.label, each.detection.label) for each in match.lesions], match.false) == ([(1, 2)], 0)
 
 
 def test_a_region_on_uncounted_pixels_is_not_false():
@@ -69,3 +75,5 @@ def test_one_region_finds_one_of_two_overlapping_boxes():
 def test_the_truth_finds_all_its_own_lesions(truth):
     lesions, found, false = counts(truth, truth)
     assert (found, false) == (lesions, 0)
+    any_class = match_lesions(truth, truth, by_class=False)
+    assert all(each.detection.label == each.label for each in any_class.lesions) and not any_class.false

@@ -46,6 +46,26 @@ def command(
     min_confidence: Annotated[
         float | None, typer.Option(help="Drop regions below this confidence.  [default: the model's own]")
     ] = None,
+    false_alarm_rate: Annotated[
+        float | None,
+        typer.Option(
+            help="Choose --min-confidence so that at most this share, such as 0.02, of the lesion-free "
+            "validation frames is marked."
+        ),
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="Cut saved probability maps at this probability, such as 0.5.")
+    ] = None,
+    keep_trained: Annotated[
+        bool, typer.Option("--keep-trained", help="Also count the pictures that a model was trained on.")
+    ] = False,
+    paper_measures: Annotated[
+        bool,
+        typer.Option(
+            "--paper-measures",
+            help="Add S-measure, weighted F, E-measure, MAE and threshold-averaged Dice, by source.",
+        ),
+    ] = False,
     seed: Annotated[int, typer.Option(help="Seeds the bootstrap.")] = 0,
     device: console.Device = "auto",
     threads: console.Threads = None,
@@ -69,6 +89,10 @@ def command(
             by=by or (),
             labels=labels,
             min_confidence=min_confidence,
+            false_alarm_rate=false_alarm_rate,
+            threshold=threshold,
+            keep_trained=keep_trained,
+            paper_measures=paper_measures,
             seed=seed,
             device=device,
             threads=threads,
@@ -98,6 +122,7 @@ def _describe(result: "Evaluation | VideoEvaluation", output: Path | None) -> No
 
 def _describe_dataset(result: "Evaluation") -> None:
     from mucosa.evaluation import tables
+    from mucosa.evaluation.lesions.paper_table import paper_table
 
     metrics, headline = result.metrics, result.headline
     split = metrics["split"] + (", out-of-fold masks" if metrics["out_of_fold"] else "")
@@ -106,19 +131,28 @@ def _describe_dataset(result: "Evaluation") -> None:
     rows = [(title, tables.cell(metrics, key)) for key, title in headline.items()]
     console.print_table(["Figure", "Value (95% interval)"], rows)
     if len(metrics["labels"]) > 2:
-        print("\nMeans over the images that contain each class:", end="")
-        _print(tables.class_table(metrics))
+        _print(tables.class_table(metrics), "Means over the images that contain each class:")
+    for model, table in tables.lesion_confusion_tables(metrics).items():
+        _print(table, f"Lesions, as {model} marks them:")
     for column, parts in metrics["by"].items():
         _print(tables.subgroup_table(column, parts, headline))
     if "against" in metrics:
         _print(tables.comparison_table(metrics, headline), with_interval="Difference")
+    _print(
+        tables.operating_table(metrics),
+        "The --min-confidence to use, from the validation frames:",
+        with_interval="Share marked",
+    )
+    _print(paper_table(metrics.get("paper_table", [])), "As papers report it:")
 
 
-def _print(table: "Table", with_interval: str | None = None) -> None:
+def _print(table: "Table", title: str = "", with_interval: str | None = None) -> None:
+    if not table.rows:
+        return
     shown = [column == with_interval for column in table.columns[1:]]
     rows = (
         [name, *(cell if is_shown else cell.text for cell, is_shown in zip(cells, shown, strict=True))]
         for name, cells in table.rows
     )
-    print()
+    print(f"\n{title}".rstrip("\n"))
     console.print_table(table.columns, rows)

@@ -8,6 +8,7 @@ from mucosa.core.frame import Pixels
 from mucosa.core.page import ACCENT, MUTED, figure_uri, new_figure
 from mucosa.evaluation.cleanliness.scorer import CleanlinessScore, clean_shares
 from mucosa.evaluation.confusion import first_against_rest
+from mucosa.evaluation.datasets.alignment import merged
 from mucosa.evaluation.datasets.gallery import Gallery, Thumbnail, wrong_share
 from mucosa.evaluation.datasets.report import write_report
 from mucosa.evaluation.datasets.result import Evaluation
@@ -23,6 +24,7 @@ def write_cleanliness_report(path: Path, result: Evaluation, threads: int | None
         result,
         galleries={"Worst frames": Gallery(result, _panels, threads).worst(wrong_share, _caption)},
         agreement=_agreement_plot(result),
+        two_names=merged(result.scorer.labels).names,
         two_class=first_against_rest(np.array(result.metrics["confusion"])).tolist(),
     )
 

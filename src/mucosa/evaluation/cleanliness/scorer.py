@@ -9,7 +9,7 @@ import numpy as np
 from mucosa.capsule.visualization import class_shares, whole_crop_share
 from mucosa.core.counting import ratio
 from mucosa.core.errors import InputError
-from mucosa.core.labels import CAPSULE_TWO_CLASS, IGNORE
+from mucosa.core.labels import IGNORE
 from mucosa.evaluation.bootstrap import Tally
 from mucosa.evaluation.confusion import class_means, class_scores, confusion_matrix, first_against_rest
 from mucosa.evaluation.datasets.scorer import Example, Prediction, Score, Scorer
@@ -33,7 +33,6 @@ class CleanlinessScore(Score):
 
 
 class CleanlinessScorer(Scorer[CleanlinessScore]):
-    rest = CAPSULE_TWO_CLASS.names[1]
     method = "mIoU and Dice are over pooled pixels. VS is the mean clean share of the field of view."
 
     def score(self, example: Example, prediction: Prediction) -> CleanlinessScore:

@@ -7,16 +7,22 @@ import numpy as np
 
 from mucosa.core.errors import MucosaError
 from mucosa.core.frame import Pixels
-from mucosa.core.labels import IGNORE, LabelSet, label_key
+from mucosa.core.labels import CAPSULE_TWO_CLASS, IGNORE, LabelSet, label_key
+from mucosa.core.task import Task
+
+REST = {Task.LESIONS: "any lesion", Task.CLEANLINESS: CAPSULE_TWO_CLASS.names[1]}
 
 
-def shared_labels(dataset: LabelSet, predicted: Sequence[LabelSet], rest: str) -> LabelSet:
-    """The dataset's labels. If a predictor has others, all classes but the first are one, named `rest`."""
+def merged(labels: LabelSet) -> LabelSet:
+    """The first class, and all the others as one."""
+    return labels if len(labels) == 2 else LabelSet((labels.names[0], REST[labels.task]), labels.task)
+
+
+def shared_labels(dataset: LabelSet, predicted: Sequence[LabelSet]) -> LabelSet:
+    """The dataset's labels, merged if a predictor has others."""
     if any(labels.task != dataset.task for labels in predicted):
         raise MucosaError("Of the model and the dataset, one is about capsule cleanliness and one lesions.")
-    if len(dataset) == 2 or not any(unknown_names(labels, dataset) for labels in predicted):
-        return dataset
-    return LabelSet((dataset.names[0], rest), dataset.task)
+    return merged(dataset) if any(unknown_names(labels, dataset) for labels in predicted) else dataset
 
 
 def unknown_names(predicted: LabelSet, dataset: LabelSet) -> list[str]:

@@ -12,13 +12,16 @@ from mucosa.core.tables.header import column_name
 from mucosa.core.task import Task
 from mucosa.data.dataset import SPLITS, Dataset, Sample
 from mucosa.evaluation.cleanliness.report import write_cleanliness_report
-from mucosa.evaluation.datasets import summary
-from mucosa.evaluation.datasets.caveats import caveats
+from mucosa.evaluation.datasets.caveats import all_trained_on
+from mucosa.evaluation.datasets.choice import at_false_alarm_rate
 from mucosa.evaluation.datasets.csv_files import write_patients, write_samples
+from mucosa.evaluation.datasets.metrics import metrics_of
 from mucosa.evaluation.datasets.options import Options
 from mucosa.evaluation.datasets.predictors import Predictor
 from mucosa.evaluation.datasets.result import Evaluation
 from mucosa.evaluation.datasets.scoring import SCORERS, score_samples
+from mucosa.evaluation.lesions import paper_measures
+from mucosa.evaluation.lesions.paper_table import write_paper_tables
 from mucosa.evaluation.lesions.report import write_lesion_report
 
 _REPORTS = {Task.LESIONS: write_lesion_report, Task.CLEANLINESS: write_cleanliness_report}
@@ -29,39 +32,47 @@ def evaluate_dataset(
     dataset: Dataset, predictors: list[Predictor], folder: Path | None, options: Options, progress: Progress
 ) -> Evaluation:
     """Evaluate the first of `predictors`, against the second if there is one."""
-    if options.min_confidence is not None and all(each.min_confidence is None for each in predictors):
-        raise MucosaError("--min-confidence needs a lesion model; saved masks carry no confidence.")
+    _check(options, dataset, predictors)
     if predictors[1:] and predictors[1].name == predictors[0].name:
         predictors[1] = replace(predictors[1], name=f"{predictors[1].name} (2)")
-    split, seed = options.split or ("all" if predictors[0].out_of_fold else "test"), options.seed
+    split = options.split or ("all" if predictors[0].out_of_fold else "test")
     samples = _choose_samples(dataset, split)
-    columns = _choose_columns(samples, options.by)
-    scorer = SCORERS[dataset.labels.task](dataset.labels, [each.labels for each in predictors])
-    scores, skipped = score_samples(scorer, predictors, samples, options.threads, progress)
-    patients = summary.by_patient(scorer, scores[0])
-    metrics = {
-        "format_version": 1,
-        "dataset": dataset.folder.resolve().name,
-        "split": split,
-        "labels": list(scorer.labels.names),
-        **predictors[0].to_json(),
-        **summary.summarize(scorer, scores[0], seed),
-        **scorer.details(scores[0], patients),
-        "by": {column: summary.by_column(scorer, scores[0], column, seed) for column in columns},
-        "by_patient": patients,
-        "seed": seed,
-        "caveats": list(caveats(dataset, [score.sample for score in scores[0]], predictors)),
-        "skipped": [problem.to_json() for problem in skipped],
-    }
-    if predictors[1:]:
-        metrics["against"] = predictors[1].to_json() | summary.compare(scorer, scores[0], scores[1], seed)
-    result = Evaluation(metrics, skipped, scorer, predictors, scores)
+    keeps_trained = options.keep_trained or split == "train"
+    options = replace(
+        options, split=split, by=_choose_columns(samples, options.by), keep_trained=keeps_trained
+    )
+    scorer = SCORERS[dataset.labels.task](dataset.labels, [each.labels for each in predictors], options)
+    if (rate := options.false_alarm_rate) is not None:
+        predictors = [at_false_alarm_rate(each, rate, dataset, options, progress) for each in predictors]
+    scored = score_samples(scorer, predictors, samples, options.threads, progress)
+    scores = scored.counted(keeps_trained)
+    if not scores[0]:
+        raise InputError(dataset.folder, all_trained_on(len(scored.rows), predictors))
+    metrics = metrics_of(dataset, predictors, scorer, scored)
+    result = Evaluation(metrics, scored.skipped, scorer, predictors, scores)
     if folder:
         write_json(folder / "metrics.json", metrics)
         write_samples(folder / "samples.csv", result)
         write_patients(folder / "patients.csv", result)
+        if options.paper_measures:
+            write_paper_tables(folder, metrics["paper_table"])
         _REPORTS[dataset.labels.task](folder / "report.html", result, options.threads)
     return result
+
+
+def _check(options: Options, dataset: Dataset, predictors: Sequence[Predictor]) -> None:
+    if not any(each.lesion_model for each in predictors):
+        given = {"--min-confidence": options.min_confidence, "--false-alarm-rate": options.false_alarm_rate}
+        for option in (name for name, value in given.items() if value is not None):
+            raise MucosaError(
+                f"{option} needs a lesion model; saved and out-of-fold masks carry no confidence."
+            )
+    if options.paper_measures:
+        if not dataset.labels.task.has_lesions:
+            raise MucosaError(
+                "--paper-measures is for lesions. The capsule paper's figures are always given."
+            )
+        paper_measures.library()
 
 
 def _choose_samples(dataset: Dataset, split: str) -> list[Sample]:

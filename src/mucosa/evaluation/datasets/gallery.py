@@ -14,6 +14,7 @@ from mucosa.data.dataset import Sample
 from mucosa.evaluation.datasets.result import Evaluation
 from mucosa.evaluation.datasets.scorer import Score
 from mucosa.media.stills import encode_jpeg, shrink
+from mucosa.media.view.gate import gate
 from mucosa.runtime.tasks import TASKS
 
 _SHOWN = 12
@@ -54,7 +55,7 @@ class Gallery:
         masks = [scorer.masks(example, each.predict(example)) for each in self.result.predictors]
         rgb = example.picture()
         view = TASKS[scorer.labels.task].view_of(rgb)
-        picture = shrink(view.blank_outside(rgb), _SIDE)
+        picture = shrink(gate(rgb, view).rgb, _SIDE)
         inside, truth, *predicted = (
             cv2.resize(mask, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
             for mask in (view.mask, masks[0][0], *(pair[1] for pair in masks))

@@ -9,11 +9,15 @@ from mucosa.core.files import PathLike, read_stored
 from mucosa.core.labels import LabelSet, StoredLabels
 from mucosa.core.output import written_by
 from mucosa.data.dataset import Dataset, data_digest
+from mucosa.data.training_pictures import TrainingPictures
+from mucosa.evaluation.datasets.alignment import merged
 from mucosa.evaluation.datasets.options import Options
-from mucosa.evaluation.datasets.saved_masks import SavedMasks
+from mucosa.evaluation.datasets.prediction_files import PredictionFiles
+from mucosa.evaluation.datasets.probability_maps import has_shades
+from mucosa.evaluation.datasets.saved_masks import SavedMasks, SavedProbabilities
 from mucosa.evaluation.datasets.scorer import Example, Prediction
 from mucosa.evaluation.estimates import Tree
-from mucosa.runtime.card import CARD_FILE
+from mucosa.runtime.card import CARD_FILE, ModelCard
 from mucosa.runtime.segmenter import Segmenter, load
 from mucosa.runtime.store import PREDICTIONS, RUN_FILE, RunData, bundled_names, find_model, read_card
 
@@ -24,7 +28,13 @@ class Predictor:
     labels: LabelSet
     predict: Callable[[Example], Prediction]
     out_of_fold: bool = False
-    min_confidence: float | None = None
+    lesion_model: Segmenter | None = None
+    """Only its regions have confidences."""
+    chosen: Tree | None = None
+    """How its minimum confidence was chosen, if that was done here."""
+    threshold: float | None = None
+    """Where saved probability maps are cut."""
+    training_pictures: TrainingPictures | None = None
     limits: Sequence[str] = ()
     caveats: Sequence[str] = ()
 
@@ -32,19 +42,28 @@ class Predictor:
         return {
             "model": self.name,
             "out_of_fold": self.out_of_fold,
-            "min_confidence": self.min_confidence,
+            "min_confidence": self.lesion_model.decision.min_confidence if self.lesion_model else None,
+            "chosen": self.chosen,
+            "threshold": self.threshold,
             "limits": list(self.limits),
         }
 
 
 def model_predictor(segmenter: Segmenter) -> Predictor:
     card, labels = segmenter.card, segmenter.labels
+    if not labels.task.has_lesions:
+        return Predictor(
+            card.name, labels, lambda example: Prediction(segmenter.segment(example.picture()).mask, labels)
+        )
+    unfiltered, least = segmenter.with_confidence(0), segmenter.decision.min_confidence
 
     def predict(example: Example) -> Prediction:
-        return Prediction(segmenter.segment(example.picture()).mask, labels)
+        result = unfiltered.segment(example.picture())
+        kept = [region for region in result.regions if region.confidence >= least]
+        mask = (result if len(kept) == len(result.regions) else replace(result, regions=kept)).mask
+        return Prediction(mask, labels, result, lambda: 1 - result.probabilities[0])
 
-    confidence = segmenter.decision.min_confidence if labels.task.has_lesions else None
-    return Predictor(card.name, labels, predict, min_confidence=confidence, limits=card.limits)
+    return Predictor(card.name, labels, predict, lesion_model=segmenter)
 
 
 def open_model(model: PathLike | Segmenter, dataset: Dataset, options: Options) -> Predictor:
@@ -53,26 +72,31 @@ def open_model(model: PathLike | Segmenter, dataset: Dataset, options: Options) 
     if run and options.split != "test":
         if read_stored(RunData, run / RUN_FILE).data == data_digest(dataset):
             card = read_card(find_model(run))
-            masks = SavedMasks(run / PREDICTIONS, card.labels, card.task)
+            masks = SavedMasks(PredictionFiles(run / PREDICTIONS), card.labels, card.task)
             return Predictor(card.name, masks.labels, masks.predict, out_of_fold=True, limits=card.limits)
         caveats.append(
             "The run was cross-validated on other data, or the dataset has changed since, so these "
             f"figures are of its final model. Its out-of-fold masks are in its {PREDICTIONS} folder."
         )
     segmenter = load(model, device=options.device, threads=1, min_confidence=options.min_confidence)
-    return replace(model_predictor(segmenter), caveats=caveats)
+    return _with_card(replace(model_predictor(segmenter), caveats=caveats), segmenter.card)
 
 
 def open_masks(folder: Path, dataset: Dataset, options: Options) -> Predictor:
+    name, task = folder.resolve().name, dataset.labels.task
     if _is_model(folder):
         raise MucosaError(f"{folder} is a model or a run, not a folder of masks; give it as --model.")
     if written_by(folder) == "segment":
         stored = read_stored(StoredLabels, folder / "summary.json")
-        masks, caveats = SavedMasks(folder / "masks", stored.labels, stored.task), []
+        masks = SavedMasks(PredictionFiles(folder / "masks"), stored.labels, stored.task)
+        return Predictor(name, masks.labels, masks.predict)
+    files, threshold = PredictionFiles(folder), options.threshold
+    if threshold and any(has_shades(path, len(options.labels or dataset.labels)) for path in files):
+        masks = SavedProbabilities(files, options.labels or merged(dataset.labels).names, task, threshold)
     else:
-        masks = SavedMasks(folder, options.labels or dataset.labels.names, dataset.labels.task)
-        caveats = [] if options.labels else masks.assumptions()
-    return Predictor(folder.resolve().name, masks.labels, masks.predict, caveats=caveats)
+        masks, threshold = SavedMasks(files, options.labels or dataset.labels.names, task), None
+    caveats = [] if options.labels else masks.assumptions()
+    return Predictor(name, masks.labels, masks.predict, threshold=threshold, caveats=caveats)
 
 
 def open_either(source: PathLike | Segmenter, dataset: Dataset, options: Options) -> Predictor:
@@ -80,6 +104,11 @@ def open_either(source: PathLike | Segmenter, dataset: Dataset, options: Options
         return open_model(source, dataset, options)
     is_masks = Path(source).is_dir() and not _is_model(Path(source))
     return open_masks(Path(source), dataset, options) if is_masks else open_model(source, dataset, options)
+
+
+def _with_card(predictor: Predictor, card: ModelCard) -> Predictor:
+    pictures = TrainingPictures(card.training_pictures) if card.training_pictures else None
+    return replace(predictor, training_pictures=pictures, limits=card.limits)
 
 
 def _is_model(folder: Path) -> bool:

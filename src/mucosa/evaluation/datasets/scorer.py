@@ -14,10 +14,12 @@ from mucosa.core.counting import Floats, ratio
 from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE, LabelSet
+from mucosa.core.segmentation import Segmentation
 from mucosa.data.dataset import Sample, read_picture_of
 from mucosa.evaluation.bootstrap import Tally
 from mucosa.evaluation.confusion import SCORES, class_means, class_scores
 from mucosa.evaluation.datasets.alignment import relabel, shared_labels
+from mucosa.evaluation.datasets.options import Options
 from mucosa.evaluation.estimates import Key, Tree, by_name
 from mucosa.media.stills import read_mask
 
@@ -34,6 +36,10 @@ class Example(NamedTuple):
 class Prediction:
     mask: Pixels
     labels: LabelSet
+    unfiltered: Segmentation | None = None
+    """From a lesion model: its result with no minimum confidence."""
+    probabilities: Callable[[], NDArray[np.float32]] | None = None
+    """Of any class but the first, where they are known. They are computed only if they are needed."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -49,14 +55,15 @@ S = TypeVar("S", bound=Score)
 
 
 class Scorer(ABC, Generic[S]):
-    rest: ClassVar[str]
-    """The name of all classes but the first, taken together."""
     method: ClassVar[str]
     """How the main figures are averaged, as a sentence."""
 
-    def __init__(self, dataset: LabelSet, predicted: Sequence[LabelSet] = ()) -> None:
+    def __init__(
+        self, dataset: LabelSet, predicted: Sequence[LabelSet] = (), options: Options | None = None
+    ) -> None:
+        self.options = options or Options()
         self.dataset_labels = dataset
-        self.labels = shared_labels(dataset, predicted, self.rest)
+        self.labels = shared_labels(dataset, predicted)
 
     def read(self, sample: Sample) -> Example:
         truth = read_mask(sample.mask)

@@ -10,7 +10,7 @@ from mucosa.selection.sweep.folder import Candidate
 from mucosa.training.networks.architectures import YAN_ARCHITECTURES, YAN_ENCODERS
 from mucosa.training.recipe import Recipe, built_in_names, load_recipe
 
-DEFAULT_CANDIDATES = ("paper", "light")
+DEFAULT_CANDIDATES: tuple[str, ...] = ("paper", "light")
 _ARCHITECTURES = YAN_ARCHITECTURES | {"light": "Light"}
 
 
