@@ -14,6 +14,8 @@ from mucosa.selection.stability import VARIED
 
 MAX_SHOWN = 300
 _MAX_CONTENDERS = 12
+_CRITERIA_ACROSS = 8
+"""So many fit across A4. More go on in another table."""
 
 
 def write_report(path: Path, ranking: Ranking, source: str) -> None:
@@ -24,6 +26,7 @@ def write_report(path: Path, ranking: Ranking, source: str) -> None:
         ranking=ranking,
         source=source,
         shown=ranking.entries[:MAX_SHOWN],
+        criteria_across=_CRITERIA_ACROSS,
         titles={key: criterion_title(key) for key in [*ranking.weights, *ranking.winner.test]},
         trials={kind: VARIED[kind] for kind in ranking.trials},
         contenders=sorted(contenders, key=lambda entry: -sum(entry.wins.values()))[:_MAX_CONTENDERS],
