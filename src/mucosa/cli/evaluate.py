@@ -10,7 +10,7 @@ from mucosa.cli import console
 if TYPE_CHECKING:
     from mucosa.evaluation.datasets.result import Evaluation
     from mucosa.evaluation.tables import Table
-    from mucosa.evaluation.videos.detection import VideoEvaluation
+    from mucosa.evaluation.videos.figures import VideoEvaluation
 
 
 def command(

@@ -17,7 +17,15 @@ Key = tuple[str, ...]
 Figures = Callable[[Tally], Tree]
 
 _COUNTS = {"samples", "images", "lesions", "found", "false_regions", "false_alarms", "videos", "polyps"}
-_RATES = {"recall", "precision", "f1", "false_alarm_rate", "sensitivity"}
+_RATES = {
+    "recall",
+    "precision",
+    "f1",
+    "false_alarm_rate",
+    "sensitivity",
+    "frame_sensitivity",
+    "frame_specificity",
+}
 _ROUNDING = 1e-12
 
 

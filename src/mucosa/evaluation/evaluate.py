@@ -13,8 +13,8 @@ from mucosa.evaluation.datasets.evaluate import evaluate_dataset
 from mucosa.evaluation.datasets.options import Options
 from mucosa.evaluation.datasets.predictors import open_either, open_masks, open_model
 from mucosa.evaluation.datasets.result import Evaluation
-from mucosa.evaluation.videos.detection import VideoEvaluation
 from mucosa.evaluation.videos.evaluate import evaluate_videos
+from mucosa.evaluation.videos.figures import VideoEvaluation
 from mucosa.runtime.segmenter import Segmenter
 
 _WRITES = (

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mucosa.core.errors import MucosaError
 from mucosa.core.files import PathLike, read_stored
-from mucosa.core.labels import LabelSet, StoredLabels
+from mucosa.core.labels import LabelSet
 from mucosa.core.output import written_by
 from mucosa.data.dataset import Dataset, data_digest
 from mucosa.data.training_pictures import TrainingPictures
@@ -17,6 +17,7 @@ from mucosa.evaluation.datasets.probability_maps import has_shades
 from mucosa.evaluation.datasets.saved_masks import SavedMasks, SavedProbabilities
 from mucosa.evaluation.datasets.scorer import Example, Prediction
 from mucosa.evaluation.estimates import Tree
+from mucosa.polyps.results.reader import read_result
 from mucosa.runtime.card import CARD_FILE, ModelCard
 from mucosa.runtime.segmenter import Segmenter, load
 from mucosa.runtime.store import PREDICTIONS, RUN_FILE, RunData, bundled_names, find_model, read_card
@@ -87,9 +88,9 @@ def open_masks(folder: Path, dataset: Dataset, options: Options) -> Predictor:
     if _is_model(folder):
         raise MucosaError(f"{folder} is a model or a run, not a folder of masks; give it as --model.")
     if written_by(folder) == "segment":
-        stored = read_stored(StoredLabels, folder / "summary.json")
-        masks = SavedMasks(PredictionFiles(folder / "masks"), stored.labels, stored.task)
-        return Predictor(name, masks.labels, masks.predict)
+        card = read_result(folder).card
+        masks = SavedMasks(PredictionFiles(folder / "masks"), card.labels, card.task)
+        return _with_card(Predictor(name, masks.labels, masks.predict), card)
     files, threshold = PredictionFiles(folder), options.threshold
     if threshold and any(has_shades(path, len(options.labels or dataset.labels)) for path in files):
         masks = SavedProbabilities(files, options.labels or merged(dataset.labels).names, task, threshold)

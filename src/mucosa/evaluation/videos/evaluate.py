@@ -1,25 +1,33 @@
 """`evaluate` for videos: the findings of `segment` against a table of when each polyp is in view."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from mucosa.core.files import write_json
+from mucosa.core.names import NameIndex
 from mucosa.core.page import write_page
 from mucosa.core.tables.table import write_csv
 from mucosa.evaluation.bootstrap import FEW_GROUPS
-from mucosa.evaluation.videos.detection import VideoEvaluation, summarize_videos
-from mucosa.evaluation.videos.truth import add_polyps, read_findings
+from mucosa.evaluation.videos.figures import VideoEvaluation, summarize_videos
+from mucosa.evaluation.videos.findings import videos_of
+from mucosa.evaluation.videos.truth import read_polyps
+from mucosa.polyps.results.reader import read_result
 
 _POLYP_COLUMNS = (
     "source", "polyp", "first_in_view_s", "in_view_s", "found", "time_to_detection_s", "share_marked",
+    "merged",
 )  # fmt: skip
 
 
 def evaluate_videos(table: Path, findings: Path, folder: Path | None, seed: int) -> VideoEvaluation:
-    videos, skipped = read_findings(findings)
+    segmented = read_result(findings)
+    videos, skipped = videos_of(segmented), segmented.skipped
+    paths = {video.source: segmented.origins.get(video.stem, video.source) for video in segmented.videos}
+    polyps = read_polyps(table, videos, NameIndex(paths))
+    videos = [replace(video, polyps=polyps.get(video.source, {})) for video in videos]
     caveats = []
-    if unnamed := add_polyps(table, videos):
-        names = ", ".join(video.source for video in unnamed)
-        caveats.append(f"Videos with no row in the table count as free of polyps: {names}")
+    if unnamed := [video.source for video in videos if video.source not in polyps]:
+        caveats.append(f"Videos with no row in the table count as free of polyps: {', '.join(unnamed)}")
     if 1 < len(videos) < FEW_GROUPS:
         caveats.append(f"With only {len(videos)} videos, the intervals are a rough guide.")
     metrics = {
@@ -34,7 +42,11 @@ def evaluate_videos(table: Path, findings: Path, folder: Path | None, seed: int)
     if folder:
         write_json(folder / "metrics.json", metrics)
         write_csv(folder / "polyps.csv", _POLYP_COLUMNS, metrics["by_polyp"])
-        alarms = ({"source": v.source, **span._asdict()} for v in videos for span in v.false_alarms())
+        alarms = (
+            {"source": video.source, "start_s": spans[0].start_s, "end_s": round(spans[-1].end_s, 4)}
+            for video in videos
+            for spans in video.false_alarms()
+        )
         write_csv(folder / "false_alarms.csv", ("source", "start_s", "end_s"), alarms)
         write_page(
             folder / "report.html",
