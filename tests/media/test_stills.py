@@ -2,6 +2,7 @@ import struct
 import warnings
 from io import BytesIO
 
+import cv2
 import numpy as np
 import pytest
 from imagecodecs import png_encode, tiff_encode
@@ -14,12 +15,9 @@ from mucosa.media.stills import read_pages
 
 PICTURE = card() + np.arange(64, dtype=np.uint8)[:, None] % 7
 DEEP = {
-    "png": lambda values: png_encode(values),
+    "png": png_encode,
     "rgba.png": lambda values: png_encode(np.dstack([values, np.full((48, 64), 0xFFFF, np.uint16)])),
-    "tif": lambda values: tiff_encode(values, photometric="rgb", compression="lzw"),
-    "planar.tif": lambda values: tiff_encode(
-        np.ascontiguousarray(values.transpose(2, 0, 1)), photometric="rgb", planarconfig="separate"
-    ),
+    "tif": lambda values: cv2.imencode(".tif", values[..., ::-1])[1].tobytes(),
 }
 
 
@@ -47,6 +45,15 @@ def test_fewer_bits_in_a_16_bit_file(tmp_path, suffix, bits):
     noise = np.random.default_rng(0).integers(2 ** (bits - 8), size=PICTURE.shape, dtype=np.uint16)
     values = (PICTURE.astype(np.uint16) << bits - 8) + noise
     assert np.array_equal(read(tmp_path, f"a.{suffix}", DEEP[suffix](values)), PICTURE)
+
+
+def test_a_deep_tiff_that_stores_one_colour_after_another(tmp_path):
+    planes = np.ascontiguousarray(PICTURE.transpose(2, 0, 1)) * np.uint16(4)
+    try:
+        data = tiff_encode(planes, photometric="rgb", planarconfig="separate")
+    except NotImplementedError:
+        pytest.skip("this imagecodecs reads TIFF but does not write it")
+    assert np.array_equal(read(tmp_path, "a.tif", data), PICTURE)
 
 
 def test_10_bit_grey(tmp_path):
