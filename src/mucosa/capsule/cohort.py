@@ -1,10 +1,14 @@
 """Several scored studies, as one table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from mucosa.capsule.summary import StudySummary
+from mucosa.cohorts.design import Design
+from mucosa.cohorts.statistics.measures import Measure
+from mucosa.cohorts.statistics.summary import Statistics
 from mucosa.core.errors import InputError
 
 THIRDS = ("first_third", "middle_third", "last_third")
@@ -12,6 +16,15 @@ COLUMNS = (
     "study", "score", "band", "frames", "scope", "first", "last", "dark", "floats", "lit_score",
     "paper_score", *THIRDS, "skipped_files", "error",
 )  # fmt: skip
+MEASURES = (
+    Measure("score", "Visualization scale", "share"),
+    Measure("is_high", "Studies in the high band", "rate"),
+    *(Measure(third, third.replace("_", " ").capitalize(), "share") for third in THIRDS),
+    Measure("floats", "Floats and bubbles", "share", is_reported=False),
+    Measure("dark", "Dark", "share", is_reported=False),
+    Measure("lit_score", "Clean share of the lit area", "share", is_reported=False),
+    Measure("paper_score", "Ju et al.'s figure", "share", is_reported=False),
+)
 
 
 @dataclass(frozen=True)
@@ -21,6 +34,14 @@ class Cohort:
     failed: list[InputError]
     """The studies that have no score, by name."""
     output: Path | None = None
+    design: Design = field(default_factory=Design, repr=False)
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        figures = {study.name: _row(study) | {"is_high": study.band == "high"} for study in self.studies}
+        is_mixed = self.design.by and len({study.scope for study in self.studies}) > 1
+        notes = ["Studies that were scored whole are compared with small bowels."] if is_mixed else []
+        return Statistics.of(self.design, MEASURES, figures, notes)
 
     @property
     def skipped(self) -> list[InputError]:
@@ -38,9 +59,14 @@ class Cohort:
             {column: row.get(column) for column in COLUMNS} for row in [*map(_row, self.studies), *failures]
         ]
 
+    def table(self) -> tuple[list[str], list[dict[str, Any]]]:
+        """The columns and rows of `studies.csv`, with the user's own."""
+        return self.design.table.joined(COLUMNS, {row["study"]: row for row in self.rows()})
+
     def to_json(self) -> dict[str, Any]:
         studies = [study.model_dump() for study in self.studies]
-        return {"studies": studies, "skipped": [problem.to_json() for problem in self.skipped]}
+        skipped = [problem.to_json() for problem in self.skipped]
+        return {"studies": studies, "skipped": skipped, **self.statistics.to_json()}
 
 
 def _row(study: StudySummary) -> dict[str, Any]:

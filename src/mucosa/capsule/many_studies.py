@@ -13,6 +13,8 @@ from mucosa.capsule.plan import STUDIES_FOLDER, Planned
 from mucosa.capsule.stored import STUDY_FILES, read_summary
 from mucosa.capsule.summary import StudySummary
 from mucosa.cohorts.cluster import reason, run_jobs
+from mucosa.cohorts.design import Design
+from mucosa.cohorts.statistics.summary import STATISTICS_FILES
 from mucosa.core.errors import InputError, InputErrors
 from mucosa.core.output import MANIFEST, Draft, files_written, output_folder, resumable_output, written_by
 from mucosa.core.progress import Progress, no_progress
@@ -22,14 +24,21 @@ _MEMBER = "score STUDY..."
 
 
 def score_cohort(
-    studies: list[Planned], output: Path | None, job: StudyJob, scheduler: str | None, progress: Progress
+    studies: list[Planned],
+    output: Path | None,
+    job: StudyJob,
+    scheduler: str | None,
+    progress: Progress,
+    design: Design,
 ) -> Cohort:
     if output is None:
-        return _score_all(studies, None, job, scheduler, progress)
+        return replace(_score_all(studies, None, job, scheduler, progress), design=design)
     from mucosa.capsule.reports import write_cohort_reports
 
-    with resumable_output(output, "score", ("studies.csv", "report.html", "result")) as draft:
-        cohort = _score_all(studies, draft, job, scheduler, progress)
+    with resumable_output(
+        output, "score", ("studies.csv", "report.html", "result", *STATISTICS_FILES)
+    ) as draft:
+        cohort = replace(_score_all(studies, draft, job, scheduler, progress), design=design)
         kept = [each.name for each in cohort.studies if _holds(draft.folder, each.name, each.fingerprint)]
         draft.keep(member_files(draft.folder, kept))
         draft.dropped += member_files(

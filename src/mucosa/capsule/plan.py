@@ -1,15 +1,15 @@
 """Which studies to score, what to call each, and where its small bowel lies."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mucosa.capsule.bounds import Bounds
+from mucosa.cohorts.user_table import UserTable
 from mucosa.core.errors import InputError, InputErrors, MucosaError
 from mucosa.core.files import PathLike
-from mucosa.core.names import NameIndex, natural_key, shortest_distinct
+from mucosa.core.names import natural_key, shortest_distinct
 from mucosa.core.output import STAGING, written_by
 from mucosa.core.tables.table import Row, Table, read_table
 from mucosa.media.kinds import Kind, kind_of
@@ -81,32 +81,30 @@ def _names(paths: list[Path]) -> list[str]:
     )
 
 
+def has_bounds(path: Path) -> bool:
+    return bool({"from", "to"}.intersection(read_table(path, ["study"]).columns))
+
+
 def _bounded(studies: list[Planned], path: Path) -> list[Planned]:
     """Every study needs its row: one scored whole by mistake would pass for a small bowel."""
     table = read_table(path, ("study", "from", "to"))
-    index, rows = NameIndex({study.name: study.path for study in studies}), defaultdict(list)
-    for row in table.rows:
-        for name in index.find(row.cells["study"]):
-            rows[name].append(row)
+    rows = UserTable.matching(table, "study", {study.name: study.path for study in studies}).rows
     bounded, problems = [], []
     for study in studies:
         try:
-            bounded.append(_with_row(study, table, rows[study.name]))
+            bounded.append(_with_row(study, table, rows.get(study.name)))
         except InputError as error:
             problems.append(error)
     if problems:
-        raise problems[0] if len(problems) == 1 else InputErrors("The bounds cannot be used.", problems)
+        raise InputErrors.of("The bounds cannot be used.", problems)
     return bounded
 
 
-def _with_row(study: Planned, table: Table, matches: list[Row]) -> Planned:
-    if not matches:
+def _with_row(study: Planned, table: Table, row: Row | None) -> Planned:
+    if row is None:
         raise InputError(
             table.path, f"no row for {study.name}; to score it whole, leave its from and to empty"
         )
-    row, *others = matches
-    if others:
-        raise InputError(table.path, f"lines {row.line} and {others[0].line} both name {study.name}")
     rate = next(
         (table.number(row, name) for name in ("frame_rate", "frame rate") if row.cells.get(name)), None
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mucosa.capsule.cohort import COLUMNS, Cohort
+from mucosa.capsule.cohort import Cohort
 from mucosa.capsule.corrections import corrected, read_corrections
 from mucosa.capsule.frames import FrameScores
 from mucosa.capsule.report.page import Pictures, write_cohort_report, write_report
@@ -37,7 +37,8 @@ def write_study_reports(folder: Path, study: Study, stored_in: Path, painted: in
 
 def write_cohort_reports(folder: Path, cohort: Cohort) -> None:
     store_cohort(folder, cohort)
-    write_csv(folder / "studies.csv", COLUMNS, cohort.rows())
+    write_csv(folder / "studies.csv", *cohort.table())
+    cohort.statistics.write(folder)
     write_cohort_report(folder / "report.html", cohort)
 
 

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Literal, TypedDict, Unpack, overload
 
 from mucosa.capsule.bounds import Bounds
-from mucosa.capsule.cohort import Cohort
+from mucosa.capsule.cohort import MEASURES, Cohort
 from mucosa.capsule.many_studies import score_cohort
 from mucosa.capsule.one_study import StudyJob
-from mucosa.capsule.plan import plan_studies
+from mucosa.capsule.plan import has_bounds, plan_studies
 from mucosa.capsule.study import Study
 from mucosa.cohorts.cluster import run_jobs
+from mucosa.cohorts.design import Request
+from mucosa.core.errors import MucosaError
 from mucosa.core.files import PathLike
 from mucosa.core.progress import Progress, no_progress
 from mucosa.runtime.segmenter import Segmenter
@@ -28,6 +30,10 @@ class _Options(TypedDict, total=False):
     end: int | str | None
     bounds: PathLike | None
     frame_rate: float | None
+    table: PathLike | None
+    by: str | None
+    reader: str | None
+    against: str | None
     scheduler: str | None
     device: str
     threads: int | None
@@ -69,6 +75,10 @@ def score(
     bounds: PathLike | None = None,
     frame_rate: float | None = None,
     each: bool = False,
+    table: PathLike | None = None,
+    by: str | None = None,
+    reader: str | None = None,
+    against: str | None = None,
     scheduler: str | None = None,
     device: str = "auto",
     threads: int | None = None,
@@ -79,15 +89,23 @@ def score(
     A list of them gives a `Cohort`, as does a folder of them with `each`. `start` and `end` bound the small
     bowel, both included: a frame number from 0, a frame's file name, or a time such as "0:41:30". `bounds`
     is a table of them, with the columns `study`, `from` and `to`. Files are written only with an `output`,
-    and then an interrupted run resumes.
+    and then an interrupted run resumes. The other columns of `bounds` or of `table` join the cohort's, and
+    `by` and `reader` name those for its `statistics`.
     """
+    if bounds is None and table is not None and has_bounds(Path(table)):
+        bounds = table
     studies = plan_studies(
         inputs, each=each, bounds=Bounds.parse(start, end), table=bounds, frame_rate=frame_rate
     )
     folder = None if output is None else Path(output).absolute()
+    is_cohort = each or not isinstance(inputs, str | os.PathLike)
+    if (by or reader) and not is_cohort:
+        raise MucosaError("--by and --reader need several studies; for a folder of them, add --each.")
+    paths = {study.name: study.path for study in studies}
+    design = Request(table or bounds, by, reader, against).design("study", paths, MEASURES)
     job = StudyJob.prepare(model, device, threads, remote=scheduler is not None)
-    if each or not isinstance(inputs, str | os.PathLike):
-        return score_cohort(studies, folder, job, scheduler, progress)
+    if is_cohort:
+        return score_cohort(studies, folder, job, scheduler, progress, design)
     if scheduler is None:
         study = job.score(studies[0], folder, progress)
     else:

@@ -13,6 +13,7 @@ from mucosa.capsule.frames import ROW, FrameScores
 from mucosa.capsule.plan import STUDIES_FOLDER
 from mucosa.capsule.study import Study
 from mucosa.capsule.summary import StudySummary
+from mucosa.cohorts.design import Design
 from mucosa.core.errors import InputError
 from mucosa.core.files import PathLike, Stored, read_stored, write_stored
 from mucosa.core.origins import read_origins, write_origins
@@ -39,6 +40,7 @@ class _CohortIndex(Stored):
     format_version: int = 2
     studies: list[str]
     failed: list[tuple[str, str]]
+    design: Design = Design()
 
 
 def store_study(folder: Path, study: Study, thumbnails: Mapping[int, tuple[bytes, bytes]]) -> None:
@@ -59,7 +61,8 @@ def store_study(folder: Path, study: Study, thumbnails: Mapping[int, tuple[bytes
 def store_cohort(folder: Path, cohort: Cohort) -> None:
     failed = [(problem.source, problem.reason) for problem in cohort.failed]
     write_stored(
-        folder / _COHORT, _CohortIndex(studies=[each.name for each in cohort.studies], failed=failed)
+        folder / _COHORT,
+        _CohortIndex(studies=[each.name for each in cohort.studies], failed=failed, design=cohort.design),
     )
 
 
@@ -74,7 +77,7 @@ def read_cohort(path: PathLike) -> Cohort:
         ]
         index = _CohortIndex(studies=[n for n, error in rows if not error], failed=[r for r in rows if r[1]])
     studies = [read_summary(folder / STUDIES_FOLDER / name) for name in index.studies]
-    return Cohort(studies, [InputError(*problem) for problem in index.failed], folder)
+    return Cohort(studies, [InputError(*problem) for problem in index.failed], folder, index.design)
 
 
 def read_summary(folder: Path) -> StudySummary:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mucosa.cli import console
+from mucosa.cli import console, statistics
 
 if TYPE_CHECKING:
     from mucosa.capsule.cohort import Cohort
@@ -43,6 +43,10 @@ def command(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers share the studies.")
     ] = None,
+    table: statistics.Table = None,
+    by: statistics.By = None,
+    reader: statistics.Reader = None,
+    against: statistics.Against = None,
     device: console.Device = "auto",
     threads: console.Threads = None,
     as_json: console.Json = False,
@@ -64,6 +68,10 @@ def command(
             frame_rate=frame_rate,
             each=each,
             scheduler=scheduler,
+            table=table,
+            by=by,
+            reader=reader,
+            against=against,
             device=device,
             threads=threads,
             progress=progress,
@@ -81,6 +89,7 @@ def _describe(result: "Study | Cohort") -> None:
     else:
         rows = [(s.name, f"{s.score:.3f}", s.band, f"{s.frames:,}", s.scope) for s in result.studies]
         console.print_table(("study", "score", "band", "frames", "scope"), rows)
+        statistics.describe_statistics(result.statistics)
     if result.output:
         print(f"Report: {result.output / 'report.html'}")
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mucosa.cli import console
+from mucosa.cli import console, statistics
 
 if TYPE_CHECKING:
     from mucosa.polyps.results.summary import Summary
@@ -30,6 +30,10 @@ def command(
     dicom: Annotated[
         bool, typer.Option("--dicom", help="Also write a DICOM Segmentation for each DICOM still.")
     ] = False,
+    table: statistics.Table = None,
+    by: statistics.By = None,
+    reader: statistics.Reader = None,
+    against: statistics.Against = None,
     device: console.Device = "auto",
     threads: console.Threads = None,
     as_json: console.Json = False,
@@ -48,6 +52,10 @@ def command(
             labelme=labelme,
             coco=coco,
             dicom=dicom,
+            table=table,
+            by=by,
+            reader=reader,
+            against=against,
             device=device,
             threads=threads,
             progress=progress,
@@ -77,4 +85,6 @@ def describe(summary: "Summary") -> None:
         console.print_table(("video", "finding", "label", "from", "to", "confidence"), rows)
     if len(findings) > _FINDINGS_SHOWN:
         print(f"All findings are in {summary.folder / 'findings.csv'}")
+    if not summary.index.design.is_empty:
+        statistics.describe_statistics(summary.procedures.statistics)
     print(f"Report: {summary.folder / 'report.html'}")

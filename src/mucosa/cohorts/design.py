@@ -34,6 +34,10 @@ class Design(Stored):
     reader: Reader | None = None
 
     @property
+    def is_empty(self) -> bool:
+        return not (self.table.file or self.by)
+
+    @property
     def patient_column(self) -> str | None:
         return self.table.column("patient", "patient id", "patientid", "subject", "subject id")
 
@@ -45,7 +49,7 @@ class Design(Stored):
 
 @dataclass(frozen=True)
 class Request:
-    """The options, as given. Those that are not given stay as they were in the result's last run."""
+    """The options, as given. Those that are not given stay as in an `earlier` design, which a run adds to."""
 
     table: PathLike | None = None
     by: str | None = None
@@ -61,6 +65,8 @@ class Request:
     ) -> Design:
         """Checks all that it can, so that a fault shows before hours of analysis."""
         earlier = earlier or Design()
+        if not paths and (self.table or self.by):
+            raise MucosaError("A table and --by are for recordings, and there is none among the inputs.")
         table = earlier.table if self.table is None else _read(Path(self.table), key, paths)
         by = self.by or _if_still_there(earlier.by, table)
         reader = self.reader or (earlier.reader and table.column(earlier.reader.column))
@@ -78,8 +84,7 @@ class Request:
 def _read(path: Path, key: str, paths: Mapping[str, PathLike]) -> UserTable:
     table = UserTable.matching(read_table(path, [key]), key, paths)
     if not table.rows:
-        known = f"such as {next(iter(paths))}" if paths else "and there is no recording among them"
-        raise InputError(path, f"its column {key} names none of the inputs, {known}")
+        raise InputError(path, f"its column {key} names none of the inputs, such as {next(iter(paths))}")
     return table
 
 

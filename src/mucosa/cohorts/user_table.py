@@ -10,8 +10,8 @@ from mucosa.core.files import PathLike, Stored
 from mucosa.core.names import NameIndex, claim, folded
 from mucosa.core.tables.table import Row, Table
 
-Record = dict[str, Any]
-"""A row of one of our tables."""
+Figures = dict[str, Any]
+"""One study's row in our table, by column."""
 
 _MISSING = ("", "-", "na", "n/a", "#n/a", "nan")
 
@@ -71,7 +71,9 @@ class UserTable(Stored):
         row = self.rows[name]
         return InputError(self.file, f"line {row.line}: {column} is {row.cells[column]!r}, {reason}")
 
-    def joined(self, columns: Sequence[str], records: Mapping[str, Record]) -> tuple[list[str], list[Record]]:
+    def joined(
+        self, columns: Sequence[str], records: Mapping[str, Figures]
+    ) -> tuple[list[str], list[Figures]]:
         """Our `columns`, then the user's. One named like ours gains `table_`, unless it repeats ours."""
         used, added = set(map(folded, [*columns, *self.headings])), {}
         for column, heading in self.headings.items():
@@ -82,7 +84,7 @@ class UserTable(Stored):
             ):
                 added[claim(f"table_{heading}", used)] = column
 
-        def cells(name: str) -> Record:
+        def cells(name: str) -> Figures:
             row = self.rows.get(name)
             return {heading: row and row.cells[column] for heading, column in added.items()}
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import count
 
+from mucosa.cohorts.design import Request
 from mucosa.cohorts.models import model_digest, stored_card
 from mucosa.core.errors import InputError, InputErrors
 from mucosa.core.files import PathLike
@@ -10,6 +11,7 @@ from mucosa.core.progress import Progress, no_progress
 from mucosa.media.sources import find_sources
 from mucosa.polyps.analysis import analyse_stills, analyse_video
 from mucosa.polyps.results.pictures import PictureFiles
+from mucosa.polyps.results.procedures import design_for
 from mucosa.polyps.results.schema import Index, Settings
 from mucosa.polyps.results.summary import Summary
 from mucosa.polyps.results.writer import NOTHING_DONE, complete, open_draft
@@ -27,6 +29,10 @@ def segment(
     labelme: bool = False,
     coco: bool = False,
     dicom: bool = False,
+    table: PathLike | None = None,
+    by: str | None = None,
+    reader: str | None = None,
+    against: str | None = None,
     device: str = "auto",
     threads: int | None = None,
     progress: Progress = no_progress,
@@ -48,6 +54,7 @@ def segment(
     )
     stills = [source for source in sources if not source.is_video]
     videos = [source for source in sources if source.is_video]
+    design = design_for(Request(table, by, reader, against), {video.name: video.path for video in videos})
     total, done = sum(source.estimated_frames() for source in sources), count(1)
 
     def advance() -> None:
@@ -66,6 +73,7 @@ def segment(
             card=stored_card(segmenter.card),
             settings=settings,
             skipped=[(p.source, p.reason) for p in problems],
+            design=design,
         )
         summary = complete(draft, index, records, {source.stem: source.path for source in sources})
     progress("Segmenting", total, total)

@@ -12,6 +12,7 @@ from mucosa.capsule.cohort import THIRDS, Cohort
 from mucosa.capsule.plan import STUDIES_FOLDER
 from mucosa.capsule.report.timeline import timeline
 from mucosa.capsule.study import Study
+from mucosa.cohorts.report.section import statistics_section
 from mucosa.core.page import write_page
 from mucosa.core.segmentation import Segmentation
 from mucosa.core.times import clock
@@ -64,5 +65,6 @@ def write_cohort_report(path: Path, cohort: Cohort) -> None:
         cohort=cohort,
         rows=[row for row in cohort.rows() if row["error"] is None],
         thirds=THIRDS,
+        statistics=statistics_section(cohort.statistics, "study", "studies"),
         link=lambda name: quote(f"{STUDIES_FOLDER}/{name}/report.html", errors="surrogateescape"),
     )

@@ -8,7 +8,7 @@ from mucosa.cohorts.design import Design, Reader
 from mucosa.cohorts.statistics import intervals
 from mucosa.cohorts.statistics.intervals import Estimate, Sample
 from mucosa.cohorts.statistics.measures import Measure
-from mucosa.cohorts.user_table import Record
+from mucosa.cohorts.user_table import Figures
 
 _SDS = 1.96
 
@@ -29,7 +29,7 @@ class Agreement:
 
 
 def agree(
-    measure: Measure, reader: Reader, design: Design, records: Mapping[str, Record]
+    measure: Measure, reader: Reader, design: Design, records: Mapping[str, Figures]
 ) -> Agreement | None:
     """None unless two patients have both figures."""
     names = [name for name in reader.scores if records.get(name, {}).get(measure.column) is not None]

@@ -10,7 +10,7 @@ from mucosa.cohorts.design import Design
 from mucosa.cohorts.statistics import intervals
 from mucosa.cohorts.statistics.intervals import Estimate, Sample
 from mucosa.cohorts.statistics.measures import Measure
-from mucosa.cohorts.user_table import Record
+from mucosa.cohorts.user_table import Figures
 
 
 class Group(NamedTuple):
@@ -35,9 +35,14 @@ class Comparison:
     """Those in which a study has the measure."""
     differences: list[Difference]
 
+    @property
+    def reported_differences(self) -> list[Difference]:
+        """The pairs of many groups are left to the table."""
+        return self.differences if len(self.groups) <= 4 else []
 
-def compare(measure: Measure, design: Design, records: Mapping[str, Record]) -> Comparison:
-    members: dict[str, dict[str, Record]] = defaultdict(dict)
+
+def compare(measure: Measure, design: Design, records: Mapping[str, Figures]) -> Comparison:
+    members: dict[str, dict[str, Figures]] = defaultdict(dict)
     for name, group in design.groups.items():
         if records.get(name, {}).get(measure.column) is not None:
             members[group][name] = records[name]
@@ -55,7 +60,7 @@ def compare(measure: Measure, design: Design, records: Mapping[str, Record]) -> 
     return Comparison(measure, groups, differences)
 
 
-def _group(name: str, measure: Measure, design: Design, records: Mapping[str, Record]) -> Group:
+def _group(name: str, measure: Measure, design: Design, records: Mapping[str, Figures]) -> Group:
     patients = list(map(design.patient, records))
     sample = Sample([float(record[measure.column]) for record in records.values()], patients)
     if measure.unit != "rate":

@@ -1,18 +1,27 @@
 """All the statistics that a design asks for, as tables."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from mucosa.cohorts.design import Design
 from mucosa.cohorts.statistics.agreement import Agreement, agree
 from mucosa.cohorts.statistics.groups import Comparison, compare
-from mucosa.cohorts.statistics.intervals import Estimate
 from mucosa.cohorts.statistics.measures import Measure
-from mucosa.cohorts.user_table import Record
+from mucosa.cohorts.user_table import Figures
 from mucosa.core.tables.table import write_csv
 
-STATISTICS_FILES = ("groups.csv", "differences.csv", "agreement.csv")
+_COLUMNS = {
+    "groups": ("measure", "group", "studies", "patients", "mean", "low", "high", "sd", "undecided"),
+    "differences": ("measure", "group", "minus", "difference", "low", "high"),
+    "agreement": (
+        "measure", "reader", "studies", "patients", "bias", "bias_low", "bias_high", "sd",
+        "lower_limit", "lower_limit_low", "lower_limit_high", "upper_limit", "upper_limit_low",
+        "upper_limit_high", "pearson",
+    ),
+}  # fmt: skip
+STATISTICS_FILES = tuple(f"{name}.csv" for name in _COLUMNS)
 _LISTED = 10
 
 
@@ -25,74 +34,72 @@ class Statistics:
     """What the user should know was left out."""
 
     @classmethod
-    def of(cls, design: Design, measures: Sequence[Measure], records: Mapping[str, Record]) -> "Statistics":
+    def of(
+        cls,
+        design: Design,
+        measures: Sequence[Measure],
+        records: Mapping[str, Figures],
+        notes: Iterable[str] = (),
+    ) -> "Statistics":
         """`records` holds our figures by study. A figure that a study lacks is None or absent."""
-        compared = (compare(measure, design, records) for measure in measures if measure.is_compared)
-        agreement, notes = None, list(_left_out(design, records))
+        compared = (compare(measure, design, records) for measure in measures)
+        agreement, notes = None, [*_left_out(design, records), *notes]
         if reader := design.reader:
             [measure] = (measure for measure in measures if measure.column == reader.against)
             if not (agreement := agree(measure, reader, design, records)):
-                notes.append(
-                    f"No agreement: fewer than two patients have {reader.column} and {reader.against}."
-                )
+                notes.append(f"Agreement needs two patients with both {reader.column} and {reader.against}.")
         return cls(design, [comparison for comparison in compared if comparison.groups], agreement, notes)
 
-    def tables(self) -> dict[str, list[Record]]:
-        """The rows of each file that has any, by its name without `.csv`."""
-        tables = {
-            "groups": self._groups(),
-            "differences": self._differences(),
-            "agreement": self._agreement(),
+    @property
+    def reported(self) -> list[Comparison]:
+        return [comparison for comparison in self.comparisons if comparison.measure.is_reported]
+
+    def tables(self) -> dict[str, list[Figures]]:
+        """The rows of each file that the design asks for, by its name without `.csv`."""
+        tables = {"groups": self._groups(), "differences": self._differences()} if self.design.by else {}
+        if self.design.reader:
+            tables["agreement"] = self._agreement()
+        return {
+            name: [dict(zip(_COLUMNS[name], map(_rounded, row), strict=True)) for row in rows]
+            for name, rows in tables.items()
         }
-        return {name: rounded for name, rows in tables.items() if (rounded := list(map(_rounded, rows)))}
+
+    def to_json(self) -> dict[str, Any]:
+        """For a result's JSON, which gains nothing without a design."""
+        return {} if self.design.is_empty else {"statistics": {**self.tables(), "notes": self.notes}}
 
     def write(self, folder: Path) -> None:
         for name, rows in self.tables().items():
-            write_csv(folder / f"{name}.csv", list(rows[0]), rows)
+            write_csv(folder / f"{name}.csv", _COLUMNS[name], rows)
 
-    def _groups(self) -> Iterator[Record]:
+    def _groups(self) -> Iterator[tuple[object, ...]]:
         for comparison in self.comparisons:
-            for group in comparison.groups:
-                yield {
-                    "measure": comparison.measure.column,
-                    "group": group.name,
-                    "studies": len(group.studies),
-                    "patients": group.sample.patient_count,
-                    **_with_interval("mean", group.mean),
-                    "sd": None if comparison.measure.unit == "rate" else group.sample.sd,
-                    "undecided": group.undecided if comparison.measure.undecided else None,
-                }
+            measure = comparison.measure
+            for name, studies, sample, mean, undecided in comparison.groups:
+                spread = (None, undecided) if measure.unit == "rate" else (sample.sd, None)
+                yield measure.column, name, len(studies), sample.patient_count, *mean, *spread
 
-    def _differences(self) -> Iterator[Record]:
+    def _differences(self) -> Iterator[tuple[object, ...]]:
         for comparison in self.comparisons:
             for group, minus, estimate in comparison.differences:
-                names = {"measure": comparison.measure.column, "group": group, "minus": minus}
-                yield names | _with_interval("difference", estimate)
+                yield comparison.measure.column, group, minus, *estimate
 
-    def _agreement(self) -> Iterator[Record]:
+    def _agreement(self) -> Iterator[tuple[object, ...]]:
         if found := self.agreement:
-            yield {
-                "measure": found.measure.column,
-                "reader": found.reader,
-                "studies": len(found.pairs),
-                "patients": found.patients,
-                **_with_interval("bias", found.bias, "bias_"),
-                "sd": found.sd,
-                **_with_interval("lower_limit", found.lower_limit, "lower_limit_"),
-                **_with_interval("upper_limit", found.upper_limit, "upper_limit_"),
-                "pearson": found.pearson,
-            }
+            about = found.measure.column, found.reader, len(found.pairs), found.patients
+            yield *about, *found.bias, found.sd, *found.lower_limit, *found.upper_limit, found.pearson
 
 
-def _with_interval(name: str, estimate: Estimate, prefix: str = "") -> Record:
-    return dict(zip((name, f"{prefix}low", f"{prefix}high"), estimate, strict=True))
+def listed(lead: str, names: Sequence[str]) -> str:
+    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return f"{lead} {', '.join(names[:_LISTED])}{more}."
 
 
-def _rounded(row: Record) -> Record:
-    return {column: round(value, 6) if isinstance(value, float) else value for column, value in row.items()}
+def _rounded(value: object) -> object:
+    return round(value, 6) if isinstance(value, float) else value
 
 
-def _left_out(design: Design, records: Mapping[str, Record]) -> Iterator[str]:
+def _left_out(design: Design, records: Mapping[str, Figures]) -> Iterator[str]:
     table = design.table
     absent = dict.fromkeys(name for name in records if table.file and name not in table.rows)
     ungrouped = [name for name in records if design.by and name not in design.groups and name not in absent]
@@ -101,7 +108,4 @@ def _left_out(design: Design, records: Mapping[str, Record]) -> Iterator[str]:
         f"Lines of {table.file} that name none of the inputs:": list(map(str, table.unmatched_lines)),
         f"Not compared, for want of a value for {design.by}:": ungrouped,
     }
-    for lead, names in lists.items():
-        if names:
-            more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-            yield f"{lead} {', '.join(names[:_LISTED])}{more}."
+    return (listed(lead, names) for lead, names in lists.items() if names)

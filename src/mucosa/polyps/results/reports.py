@@ -3,10 +3,12 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from mucosa.cohorts.report.section import statistics_section
 from mucosa.core.errors import InputError
 from mucosa.core.files import write_json
 from mucosa.core.output import revision
 from mucosa.polyps.report.page import Page, write_report
+from mucosa.polyps.results.procedures import Procedures
 from mucosa.polyps.results.summary import Summary
 from mucosa.polyps.results.tables import write_findings
 from mucosa.polyps.review.reviews import reviews_of
@@ -14,9 +16,12 @@ from mucosa.polyps.review.reviews import reviews_of
 
 def write_reports(summary: Summary, folder: Path) -> None:
     reviews = reviews_of(summary)
+    procedures = Procedures(summary.videos, reviews, summary.index.design)
     if summary.videos:
         write_findings(summary, reviews, folder)
-    write_report(folder / "report.html", Page(summary, reviews, folder))
+        procedures.write(folder)
+    statistics = statistics_section(procedures.statistics, "procedure", "procedures")
+    write_report(folder / "report.html", Page(summary, reviews, folder), statistics=statistics)
     write_json(folder / "summary.json", summary.to_json())
 
 

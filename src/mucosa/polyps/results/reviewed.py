@@ -35,6 +35,8 @@ class Marks:
     withdrawal_end_s: float | None = None
     boston: tuple[int | None, int | None, int | None] | None = None
     """Right, transverse and left colon."""
+    boston_total: int | None = None
+    """From a table that does not give all three."""
 
 
 @dataclass(frozen=True)

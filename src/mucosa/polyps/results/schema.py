@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
+from mucosa.cohorts.design import Design
 from mucosa.core.files import Stored
 from mucosa.core.view import Box
 from mucosa.media.view.scene import Scene
@@ -178,6 +179,7 @@ class Index(Stored):
     stems: list[str] = []
     skipped: list[tuple[str, str]] = []
     """The inputs that have no record, and why."""
+    design: Design = Field(default_factory=Design)
 
 
 def record_file(stem: str) -> str:

@@ -12,6 +12,7 @@ from mucosa.core.errors import InputError
 from mucosa.core.names import natural_key
 from mucosa.core.origins import read_origins
 from mucosa.polyps.finding import Finding
+from mucosa.polyps.results.procedures import Procedures
 from mucosa.polyps.results.schema import FrameRow, Index, Record, Still, Video, journal_file
 from mucosa.runtime.card import ModelCard
 
@@ -58,6 +59,13 @@ class Summary:
         problems = sorted(self.index.skipped + partly, key=lambda problem: natural_key(problem[0]))
         return [InputError(*problem) for problem in problems]
 
+    @property
+    def procedures(self) -> Procedures:
+        """As the review now stands."""
+        from mucosa.polyps.review.reviews import reviews_of
+
+        return Procedures(self.videos, reviews_of(self), self.index.design)
+
     def named(self, source: str) -> Record:
         return self._by_name[source]
 
@@ -92,6 +100,7 @@ class Summary:
             "skipped": [problem.to_json() for problem in self.skipped],
             "videos": [video.to_json() for video in self.videos],
             "stills": [still.to_json() for still in self.stills],
+            **({} if self.index.design.is_empty else self.procedures.statistics.to_json()),
         }
 
     @cached_property

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from mucosa.cohorts.models import model_digest, stored_card
+from mucosa.cohorts.statistics.summary import STATISTICS_FILES
 from mucosa.core.errors import InputErrors
 from mucosa.core.files import PathLike, read_stored, write_stored
 from mucosa.core.origins import ORIGINS_FILE, read_origins, write_origins
@@ -31,6 +32,7 @@ from mucosa.runtime.segmenter import Segmenter
 NOTHING_DONE = "Nothing could be segmented."
 _WRITES = (
     "summary.json", "report.html", "regions.csv", "findings.csv", "masks", "overlays", "findings", "result",
+    "procedures.csv", *STATISTICS_FILES,
 )  # fmt: skip
 
 
