@@ -1,12 +1,12 @@
 """Rebuild the network by which the tracker tells lesions apart. It takes a minute, and no gradient step.
 
 The early stages of an ImageNet encoder describe a close-up. A linear discriminant then keeps what differs
-between lesions of one source, and drops what differs between views of one lesion.
+between lesions, and drops what differs between views of one lesion and what one source or picture shares.
 """
 
 import argparse
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import cv2
@@ -27,7 +27,9 @@ from mucosa.training.recipe import Augmentation, NetworkSpec
 SEQUENCES = "cvc-clinicdb"
 """Its patients are videos of one polyp each, so it shows how views really differ. The others' are made."""
 SEQUENCE_WEIGHT = 0.3
-DIMENSIONS = 96
+DIMENSIONS = 192
+SHARED_WEIGHT = 1.5
+"""A patient's lesions share light and colour, and must still be told apart."""
 SHRINKAGE = 0.1
 FAULTS = Augmentation(colour=0.2, video_faults=0.08)
 
@@ -58,17 +60,30 @@ def another_view(wide: Pixels, rng: np.random.Generator) -> Pixels:
     return vary_appearance((moved * light[..., None]).clip(0, 255).astype(np.uint8), FAULTS, rng)
 
 
-def views(samples: list[Sample]) -> Iterator[tuple[str, str, Pixels]]:
-    """The source, a name for the lesion, and a close-up of it."""
+def place_beside(rgb: Pixels, mask: Pixels, lesion: Box, rng: np.random.Generator) -> Box | None:
+    height, width = mask.shape
+    side = int(min(max(lesion.width, lesion.height), min(height, width) / 3.5))
+    for _ in range(10):
+        box = Box(
+            *(int(rng.uniform(0.15 * size, 0.85 * size - side)) for size in (width, height)), side, side
+        )
+        if not mask[box.slices].any() and rgb[box.slices].mean() > 40:
+            return box
+    return None
+
+
+def close_ups(samples: list[Sample]) -> Iterator[tuple[Sample, Pixels]]:
+    """Four of each sample: its lesion, two made views of that, and the mucosa beside it."""
     rng = np.random.default_rng(0)
     for sample in samples:
-        (rgb, mask), source = sample.read(), sample.attributes["source"]
+        rgb, mask = sample.read()
         count, _, stats, _ = cv2.connectedComponentsWithStats((mask == 1).view(np.uint8))
-        if count > 1:
-            frame, box = Frame(rgb), Box(*stats[1 + stats[1:, cv2.CC_STAT_AREA].argmax(), :4].tolist())
-            yield source, sample.group if source == SEQUENCES else sample.id, close_up(frame, box)
-            for _ in range(0 if source == SEQUENCES else 2):
-                yield source, sample.id, another_view(close_up(frame, box, 2.4), rng)
+        if count < 2:
+            continue
+        frame, box = Frame(rgb), Box(*stats[1 + stats[1:, cv2.CC_STAT_AREA].argmax(), :4].tolist())
+        if beside := place_beside(rgb, mask, box, rng):
+            made = [another_view(close_up(frame, box, 2.4), rng) for _ in range(2)]
+            yield sample, np.stack([close_up(frame, box), *made, close_up(frame, beside)])
 
 
 def covariance_within(features: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -78,13 +93,24 @@ def covariance_within(features: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return np.cov(np.concatenate([rows - np.mean(rows, axis=0) for rows in members.values()]).T)
 
 
-def discriminant(features: np.ndarray, sources: np.ndarray, lesions: np.ndarray) -> nn.Linear:
-    mean, deviation = features.mean(axis=0), features.std(axis=0) + 1e-3
-    scaled, is_real = (features - mean) / deviation, sources == SEQUENCES
-    real, made = (covariance_within(scaled[kind], lesions[kind]) for kind in (is_real, ~is_real))
-    spread, axes = np.linalg.eigh(SEQUENCE_WEIGHT * real + (1 - SEQUENCE_WEIGHT) * made)
+def discriminant(features: np.ndarray, samples: Sequence[Sample]) -> nn.Linear:
+    """`features` is samples x 4 close-ups x channels."""
+    mean, deviation = features[:, :3].mean(axis=(0, 1)), features[:, :3].std(axis=(0, 1)) + 1e-3
+    scaled = (features - mean) / deviation
+    lesions, beside = scaled[:, 0], scaled[:, 3]
+    sources, groups = np.array([(sample.attributes["source"], sample.group) for sample in samples]).T
+    real = covariance_within(lesions[sources == SEQUENCES], groups[sources == SEQUENCES])
+    made = covariance_within(np.concatenate(scaled[:, :3]), np.arange(len(scaled)).repeat(3))
+    centres = np.array([lesions[sources == source].mean(axis=0) for source in np.unique(sources)])
+    by_picture = np.cov(lesions.T, beside.T)[: len(mean), len(mean) :]
+    strengths, axes = np.linalg.eigh((by_picture + by_picture.T) / 2)
+    shared = centres.T @ centres / len(centres) + (axes * strengths.clip(0)) @ axes.T
+    spread, axes = np.linalg.eigh(
+        SEQUENCE_WEIGHT * real + (1 - SEQUENCE_WEIGHT) * made + SHARED_WEIGHT * shared
+    )
     whitening = axes / np.sqrt(spread + SHRINKAGE)
-    telling = np.linalg.eigh(whitening.T @ covariance_within(scaled, sources) @ whitening)[1][:, -DIMENSIONS:]
+    differences = covariance_within(lesions, sources) + np.cov((lesions - beside).T) / 2
+    telling = np.linalg.eigh(whitening.T @ differences @ whitening)[1][:, -DIMENSIONS:]
     weight = (whitening @ telling).T / deviation
     layer = nn.Linear(*weight.shape[::-1])
     layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(-weight @ mean)})
@@ -96,13 +122,11 @@ def main() -> None:
     parser.add_argument("--dataset", type=Path, default=Path("out/polyp/dataset"), help="of models/polyp")
     parser.add_argument("--output", type=Path, default=Path("out/appearance.onnx"))
     options = parser.parse_args()
-    sources, lesions, pictures = map(
-        np.array, zip(*views(open_dataset(options.dataset).split("train")), strict=True)
-    )
-    network = Network(Describer()).eval()
+    samples, fours = zip(*close_ups(open_dataset(options.dataset).split("train")), strict=True)
+    network, pictures = Network(Describer()).eval(), np.concatenate(fours)
     with torch.no_grad():
         features = torch.cat([network(batch) for batch in torch.tensor(pictures).split(32)]).numpy()
-    network.body.projection = discriminant(features, sources, lesions)
+    network.body.projection = discriminant(features.reshape(len(samples), 4, -1), samples)
     export_onnx(network, options.output, pictures[:3])
     store_in_8_bits(options.output, pictures[:3])
 

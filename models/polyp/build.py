@@ -21,7 +21,7 @@ SETS = [
 ]
 CAPSULE_NEGATIVES = "capsule-negatives"
 RUNS = {
-    "transformer": ("polyp-accurate", {"budget": {"samples": 36_000, "checks": 3, "keep": "last"}}),
+    "transformer": ("polyp-accurate", {"budget": {"samples": 24_000, "checks": 3, "keep": "last"}}),
     "light": (
         "default",
         {"budget": {"samples": 130_000, "checks": 4, "keep": "last"}, "export": {"compute_bits": 8}},

@@ -13,8 +13,8 @@ REJOIN_S = 2.0
 REMEMBERED_S = 60.0
 """For so long, it is known again by its look. The more lesions are compared, the likelier a wrong match."""
 
-# One pair of different lesions in a hundred is 0.42 alike, and one in a thousand 0.6.
-_ALIKE_IF_EXPECTED, _ALIKE = 0.5, 0.65
+# Of different lesions, one pair in two hundred is 0.38 alike; of those in one picture, one in ten.
+_ALIKE_IF_EXPECTED, _ALIKE = 0.45, 0.58
 _NOTHING_NEW = 0.85
 _MOST_LOOKS = 16
 _NEAR = 0.3
