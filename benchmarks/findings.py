@@ -1,25 +1,21 @@
 """How soon findings are raised, how often they are false, and how many each real clip gives."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import cv2
 import numpy as np
 from common import parser, print_table
+from panning import PAN_S, PAN_SIDE, pan
 
 import mucosa
-from mucosa.core.frame import Frame, Pixels
+from mucosa.core.frame import Pixels
 from mucosa.core.view import FieldOfView
 from mucosa.data.dataset import open_dataset
 from mucosa.media.stills import read_image, read_mask
-from mucosa.media.view.monitor import find_view
 from mucosa.phantoms.polyp import PolypPhantom
 from mucosa.polyps.finding import Finding
 from mucosa.polyps.tracker import Tracker
-
-PAN_FPS = 25
-PAN_S = 3
-PAN_SIDE = 384
 
 
 def findings_in(results: Iterable[mucosa.Segmentation]) -> list[Finding]:
@@ -48,27 +44,6 @@ def on_phantom(model: mucosa.Segmenter, phantom: PolypPhantom) -> tuple[float, i
 def covers(outline: np.ndarray, mask: Pixels) -> bool:
     inside = cv2.fillPoly(np.zeros_like(mask), [outline.round().astype(np.int32)], 1)
     return np.count_nonzero(inside & mask) >= 0.3 * np.count_nonzero(mask)
-
-
-def pan(rgb: Pixels, seed: int) -> Iterator[Frame]:
-    """A window of 70% of the view that circles, turns and zooms over one picture, with sensor noise."""
-    random = np.random.default_rng(seed)
-    box = find_view(rgb).box
-    side, start = min(box.width, box.height), random.uniform(0, 2 * np.pi)
-    noise = random.normal(0, 2, (PAN_SIDE + PAN_FPS * PAN_S, PAN_SIDE, 3)).round().astype(np.int16)
-    for index in range(PAN_FPS * PAN_S):
-        phase = start + 2 * np.pi * index / (PAN_FPS * PAN_S)
-        centre = (
-            box.x + box.width * (0.5 + 0.1 * np.cos(phase)),
-            box.y + box.height * (0.5 + 0.1 * np.sin(phase)),
-        )
-        scale = PAN_SIDE / (side * (0.7 + 0.05 * np.sin(2 * phase)))
-        warp = cv2.getRotationMatrix2D(centre, 8 * np.sin(phase), scale)
-        warp[:, 2] += PAN_SIDE / 2 - np.array(centre)
-        window = cv2.warpAffine(rgb, warp, (PAN_SIDE, PAN_SIDE))
-        yield Frame(
-            cv2.add(window, noise[index : index + PAN_SIDE], dtype=cv2.CV_8U), "pan", index, index / PAN_FPS
-        )
 
 
 def phantom_table(model: mucosa.Segmenter, seeds: int) -> None:

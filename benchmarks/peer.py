@@ -1,4 +1,4 @@
-"""YOLO26n-sem for `speed.py`. It runs in the peer's own environment (`make peer`), without mucosa."""
+"""YOLO26n-sem for the races. It runs in the peer's own environment (`make peer`), without mucosa."""
 
 import os
 import sys
@@ -33,8 +33,15 @@ def exported(export_format: str, folder: Path) -> YOLO:
 
 
 def contender(export_format: str, folder: str):
-    model = exported(export_format, Path(folder))
-    return lambda frame: model.predict(frame, imgsz=SIZE, verbose=False)[0].semantic_mask.data.numpy()
+    model, options = exported(export_format, Path(folder)), {"imgsz": SIZE, "verbose": False}
+
+    def to_mask(frame):
+        return model.predict(frame, **options)[0].semantic_mask.data.numpy()
+
+    def through_file(path):
+        return sum(each.semantic_mask is not None for each in model.predict(path, stream=True, **options))
+
+    return to_mask, through_file
 
 
 if __name__ == "__main__":

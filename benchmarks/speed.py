@@ -1,16 +1,13 @@
 """Frame in to full-size mask out, one at a time, beside two peers. They take turns on the same frames."""
 
 import csv
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import cv2
 import numpy as np
-from common import machine, parser, print_table
+from race import peers, race, race_parser
 from timed_worker import serve
 
 import mucosa
@@ -49,64 +46,20 @@ def monitor_frames(data: Path, size: tuple[int, int]) -> np.ndarray:
     return np.stack([cv2.resize(read_image(data / "polypgen" / "images" / name), size) for name in chosen])
 
 
-def take_turn(worker: subprocess.Popen, frames: Path) -> float:
-    time.sleep(0.3)  # The last contender's threads spin for a moment.
-    print(frames, file=worker.stdin, flush=True)
-    return float(worker.stdout.readline())
-
-
-def race(commands: dict[str, list], frames: dict[str, Path], rounds: int) -> dict[tuple[str, str], float]:
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    workers = {name: subprocess.Popen(command, **pipes) for name, command in commands.items()}
-    for worker in workers.values():
-        take_turn(worker, frames["576p"])
-    rates = {(name, size): [] for size in frames for name in workers}
-    for _ in range(rounds):
-        for (name, size), measured in rates.items():
-            measured.append(take_turn(workers[name], frames[size]))
-    for worker in workers.values():
-        worker.communicate()
-    return {key: statistics.median(measured) for key, measured in rates.items()}
-
-
 def main() -> None:
-    options = parser(__doc__)
-    options.add_argument("--peer-python", default=".venv-peer/bin/python", help="made by `make peer`")
-    options.add_argument("--model", action="append", help="may be repeated (default: polyp)")
-    options.add_argument("--rounds", type=int, default=5)
-    arguments = options.parse_args()
+    arguments = race_parser(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         frames = {size: Path(scratch, f"{size}.npy") for size in SIZES}
         for size, path in frames.items():
             np.save(path, monitor_frames(arguments.data, SIZES[size]))
-        here, peer = [sys.executable, __file__, "--worker"], Path(__file__).with_name("peer.py")
-        peers = {
-            f"YOLO26n-sem, {name}": [arguments.peer_python, peer, name.lower(), scratch]
-            for name in ("ONNX", "OpenVINO")
-        }
-        models = {f"mucosa `{model}`": [*here, model] for model in arguments.model or ["polyp"]}
-        rates = race(models | peers | {YAN: [*here, YAN]}, frames, arguments.rounds)
-    first = next(iter(models))
-    print(machine(), end="\n\n")
-    print_table(
-        ["Contender", *(f"{size} {unit}" for size in SIZES for unit in ("frames/s", "our lead"))],
-        [
-            [name]
-            + [
-                text
-                for size in SIZES
-                for text in (
-                    f"{rates[name, size]:.1f}",
-                    "" if name in models else f"{rates[first, size] / rates[name, size]:.1f}x",
-                )
-            ]
-            for name in [*models, *peers, YAN]
-        ],
-    )
+        here = [sys.executable, __file__, "--worker"]
+        models = {f"`{name}`": [*here, name] for name in arguments.model or ("polyp-fast", "polyp")}
+        contenders = models | peers(arguments.peer_python, scratch) | {YAN: [*here, YAN]}
+        race(contenders, frames, frames["576p"], arguments.rounds)
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--worker"]:
-        serve(lambda: yan() if sys.argv[2] == YAN else ours(sys.argv[2]))
+        serve(lambda: (yan() if sys.argv[2] == YAN else ours(sys.argv[2]), None))
     else:
         main()

@@ -15,11 +15,11 @@ FLOATS = (180, 170, 40)
 BLACK = (0, 0, 0)
 
 
-def colour_model(folder, labels=POLYP, size=128):
+def colour_model(folder, labels=POLYP, size=128, lesion=LESION):
     if not labels.task.has_lesions:
         colours = [TISSUE, BLACK, FLOATS][: len(labels)]
     else:
-        colours = [TISSUE, LESION, SECOND_LESION][: len(labels)]
+        colours = [TISSUE, lesion, SECOND_LESION][: len(labels)]
     centres = np.array(colours, np.float32)
     sharpness = 1e-3
     weights = {

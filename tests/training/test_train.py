@@ -1,4 +1,6 @@
 import json
+import re
+import shutil
 import subprocess
 import sys
 import time
@@ -66,6 +68,20 @@ def test_export_packs_a_model_that_names_no_picture(run, tmp_path, cli):
     assert cli("models", tmp_path / "ward", "--json").json["models"][0]["name"] == "ward"
     assert "P1_" not in (tmp_path / "ward" / "card.json").read_text()
     assert mucosa.load(tmp_path / "ward").decision == run.card.decision
+
+
+def test_a_card_holds_counts_and_credits_and_no_local_name(folder, run, tmp_path):
+    first = mucosa.export(run, tmp_path / "Doe_Jane", credit="Ward 3", terms="research")
+    recipe = shutil.copyfile(folder / "small.toml", tmp_path / "Doe_Jane.toml")
+    tuned = train(folder, tmp_path / "Doe_Jane_run", init=first, recipe=recipe)
+    card = mucosa.export(tuned, tmp_path / "ward").card
+    learned = len(open_dataset(folder / "dataset").split("train"))
+    assert [(each.authors, each.samples) for each in card.training_data] == [
+        ("Ward 3", learned),
+        ("", learned),
+    ]
+    assert not re.search("Doe|source|small.toml", card.model_dump_json(exclude={"training_pictures"}))
+    assert card.metrics["validation"]["samples"] == len(open_dataset(folder / "dataset").split("val"))
 
 
 def test_a_finished_run_is_kept_and_another_is_refused(folder, run):
