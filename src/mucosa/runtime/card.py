@@ -20,7 +20,8 @@ class InputSpec(BaseModel):
     size: int = Field(256, ge=32, le=2048)
     crop: Literal["view", "centre", "none"] = "view"
     """The field of view; Ju et al.'s central 512 of 576 pixels; or the whole picture."""
-    interpolation: Literal["area", "bicubic"] = "area"
+    interpolation: Literal["area", "linear", "bicubic"] = "area"
+    """`linear` is the quickest, and reads only four pixels for each of the input's."""
 
 
 class Decision(BaseModel):

@@ -35,4 +35,5 @@ def network_input(picture: Frame | Pixels, view: FieldOfView, spec: InputSpec) -
     box, size = view.box, (spec.size, spec.size)
     if spec.interpolation == "bicubic":
         return np.asarray(Image.fromarray(frame.rgb[box.slices]).resize(size, Image.Resampling.BICUBIC))
-    return frame.resized(box, size, smooth=max(box.width, box.height) > 1.5 * spec.size)
+    smooth = spec.interpolation == "area" and max(box.width, box.height) > 1.5 * spec.size
+    return frame.resized(box, size, smooth)
