@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from tiny_models import SECOND_LESION, colour_model
 
 import mucosa
 from mucosa.core.frame import Frame
+from mucosa.phantoms.polyp import PolypPhantom
 from mucosa.runtime.confirmation import Schedule
 from mucosa.runtime.network import Network
 
@@ -90,3 +92,19 @@ def test_a_card_cannot_name_a_network_elsewhere(tmp_path, file):
     (folder / "card.json").write_text((folder / "card.json").read_text().replace("slow.onnx", file))
     with pytest.raises(mucosa.InputError, match="companions"):
         mucosa.load(folder)
+
+
+def test_the_manuals_use_of_the_onnx_file_alone_gives_our_mask(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mucosa.export("polyp-fast", "model")
+    model = mucosa.load("model")
+    result = max(
+        (model.segment(shot.frame) for shot in PolypPhantom(fps=1)), key=lambda each: each.mask.sum()
+    )
+    names = {"view": result.frame.rgb[result.view.box.slices]}
+    exec(
+        (Path(__file__).parents[2] / "docs/embed.md").read_text().split("```python")[-1].split("```")[0],
+        names,
+    )
+    ours = result.mask[result.view.box.slices] > 0
+    assert (names["mask"] & ours).sum() > 0.9 * (names["mask"] | ours).sum()
