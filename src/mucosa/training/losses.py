@@ -9,6 +9,7 @@ from mucosa.core.labels import LabelSet
 from mucosa.training.recipe import Loss
 
 _PIXELS = (2, 3)
+_SHARPNESS = 2.5
 _UNSURE_PEAK = 1.5
 """Above the mask's threshold, so that a doubtful lesion can be outlined whole and still rank low."""
 
@@ -40,6 +41,8 @@ class Objective(nn.Module):
             loss = loss + weights.batch_dice * _dice_loss(predicted, truth, (0, *_PIXELS))
         if weights.presence and self._for_lesions:
             loss = loss + weights.presence * _presence_loss(logits, target)
+        if weights.shares:
+            loss = loss + weights.shares * _share_loss(logits, target, counted)
         return loss
 
 
@@ -59,6 +62,12 @@ def _dice_loss(predicted: Tensor, truth: Tensor, over: tuple[int, ...]) -> Tenso
     loss = (predicted - truth).abs().sum(over) / (predicted.sum(over) + area + 1)
     present = area > 2
     return (loss * present).sum(-1) / present.sum(-1).clamp(min=1)
+
+
+def _share_loss(logits: Tensor, target: Tensor, counted: Tensor) -> Tensor:
+    """Sharpened probabilities stand in for the hard mask, whose shares have no gradient."""
+    surplus = ((_SHARPNESS * logits).softmax(1) * counted - target).sum(_PIXELS)
+    return (surplus / counted.sum(_PIXELS).clamp(min=1)).abs().sum(1) / 2
 
 
 def _presence_loss(logits: Tensor, target: Tensor) -> Tensor:

@@ -73,6 +73,8 @@ class Loss(_Section):
     batch_dice: float = Field(0.0, ge=0)
     presence: float = Field(0.0, ge=0)
     """Whether the most suspicious spot of a picture agrees with its having a lesion at all."""
+    shares: float = Field(0.0, ge=0)
+    """How far each class's share of the picture is off, which is what a cleanliness score is made of."""
 
 
 class Augmentation(_Section):

@@ -40,7 +40,7 @@ def compute_in_8_bits(path: Path, plan: TrainingPlan, exact_dice: float) -> floa
     logging.disable(logging.WARNING)  # It advises a preparation step that torch's exporter has already done.
     try:
         if architecture == "light":
-            _quantise_convolutions(model, path, plan.train.some_pictures(_CALIBRATION_PICTURES))
+            quantise_convolutions(model, path, plan.train.some_pictures(_CALIBRATION_PICTURES))
         else:
             _quantise_transformer(model, path)
     finally:
@@ -52,7 +52,7 @@ def compute_in_8_bits(path: Path, plan: TrainingPlan, exact_dice: float) -> floa
     return None
 
 
-def _quantise_convolutions(model: onnx.ModelProto, path: Path, pictures: Sequence[Pixels]) -> None:
+def quantise_convolutions(model: onnx.ModelProto, path: Path, pictures: Sequence[Pixels]) -> None:
     equalise_channels(_with_folded_normalisation(model), pictures)
     round_convolutions(model, pictures, _WEIGHT_STEPS)
     kinds = ["Conv", "Add", "Relu", "Resize"]
