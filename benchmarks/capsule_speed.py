@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import cv2
 import numpy as np
 from common import MUCOSA, machine, measure, parser, print_table
 from PIL import Image
@@ -27,6 +28,18 @@ def make_study(folder: Path, exports: list[Path], frames: int) -> Path:
             shutil.copyfile(exports[number], path)
         else:
             path.hardlink_to(folder / f"{number % len(exports)}.jpg")
+    return folder
+
+
+def make_varied_study(folder: Path, exports: list[Path], frames: int) -> Path:
+    """No two frames are alike: each export is turned and dimmed in its own way, and compressed as it was."""
+    folder.mkdir()
+    originals = [(image.quantization, np.asarray(image)) for image in map(Image.open, exports)]
+    for number in range(frames):
+        repeat, index = divmod(number, len(exports))
+        tables, rgb = originals[index]
+        varied = cv2.convertScaleAbs(np.rot90(rgb, repeat), alpha=1 - 0.2 * number / frames)
+        Image.fromarray(varied).save(folder / f"{number}.jpg", qtables=tables)
     return folder
 
 
@@ -65,7 +78,7 @@ def rate(frames: int, function, *arguments, **options) -> float:
 
 def speed(scratch: Path, exports: list[Path], model: str, frames: int, rounds: int) -> None:
     study, paper, files = (
-        make_study(scratch / "speed", exports, frames),
+        make_varied_study(scratch / "speed", exports, frames),
         paper_scorer(),
         exports[:PAPER_FRAMES],
     )
@@ -77,7 +90,7 @@ def speed(scratch: Path, exports: list[Path], model: str, frames: int, rounds: i
         ours.append(rate(frames, mucosa.score, study, scratch / "speed-out", model=model))
     rows = [
         (f"DeepLabv3 / ResNet50, eager torch, batch {batch}", theirs),
-        (f"`mucosa.score` on {frames:,} frames, with loading and the report", ours),
+        (f"`mucosa.score` on {frames:,} frames that all differ, with loading and the report", ours),
     ]
     print_table(
         ("File to score", f"Frames a second, median of {rounds}", "Range", "Ratio"),
@@ -128,7 +141,7 @@ def main() -> None:
     arguments.add_argument("--frames", type=int, default=2000, help="frames in each round of the speed test")
     arguments.add_argument("--rounds", type=int, default=3)
     arguments.add_argument(
-        "--lengths", type=int, nargs="+", default=[5000, 50000], help="for the memory test"
+        "--lengths", type=int, nargs="+", default=[2000, 20000], help="for the memory test"
     )
     options = arguments.parse_args()
     exports = sorted((options.data / "capsule" / "raw-576").glob("*.jpg"))

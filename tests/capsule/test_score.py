@@ -236,3 +236,17 @@ def test_the_fullest_report_prints_on_one_page(model, tmp_path):
     ]
     subprocess.run(command, check=True, capture_output=True, timeout=300)
     assert len(re.findall(rb"/Type\s*/Page\b", pdf.read_bytes())) == 1
+
+
+def test_score_and_stream_agree_on_a_video_with_a_dark_lumen(model, tmp_path):
+    darkness = [0.5] * 3 + [0] * 6 + [0.55] * 6
+    with VideoWriter(tmp_path / "study.mp4") as writer:
+        for number, dark in enumerate(darkness):
+            writer.write(as_export(frame(dark)), number / 2)
+    scored = mucosa.score(tmp_path / "study.mp4", model=model).frames.clean
+    streamed = list(mucosa.load(model).stream(tmp_path / "study.mp4"))
+    assert [shares_of(each)[0] for each in streamed] == scored.tolist()
+    assert [(each.mask == 0).sum() / each.view.mask.sum() for each in streamed] == pytest.approx(
+        scored, abs=0.01
+    )
+    assert scored == pytest.approx(1 - np.array(darkness), abs=0.03)

@@ -98,6 +98,12 @@ def poor_stretches(frames: FrameScores, most: int = 4) -> list[Section]:
     return [Section.of(frames[starts[run] : ends[run]]) for run in longest]
 
 
+def distinct_score(frames: FrameScores) -> float:
+    """The mean clean share when each view counts once, however long the capsule lingered at it."""
+    views = frames.views - 1
+    return float((np.bincount(views, frames.clean) / np.bincount(views)).mean())
+
+
 def clean_of_lit(clean: float, dark: float) -> float | None:
     """The clean share once `dark` is left out; None if nothing remains."""
     return min(1.0, clean / (1 - dark)) if dark < 1 - 1e-6 else None

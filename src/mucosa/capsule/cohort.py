@@ -14,7 +14,8 @@ from mucosa.core.errors import InputError
 THIRDS = ("first_third", "middle_third", "last_third")
 COLUMNS = (
     "study", "score", "band", "frames", "scope", "first", "last", "dark", "floats", "lit_score",
-    "paper_score", *THIRDS, "skipped_files", "error",
+    "paper_score", "distinct_score", "distinct_views", "still_share", *THIRDS, "skipped_files", "warning",
+    "error",
 )  # fmt: skip
 MEASURES = (
     Measure("score", "Visualization scale", "share"),
@@ -71,4 +72,5 @@ class Cohort:
 
 def _row(study: StudySummary) -> dict[str, Any]:
     thirds = {name: third.clean for name, third in zip(THIRDS, study.thirds, strict=False)}
-    return {**dict(study), **thirds, "skipped_files": len(study.skipped)}
+    notes = {"skipped_files": len(study.skipped), "warning": " ".join(study.warnings) or None}
+    return {**dict(study), **thirds, **notes}

@@ -1,4 +1,4 @@
-"""Each frame's shares, kept in 48 bytes a frame."""
+"""Each frame's shares, kept in 50 bytes a frame."""
 
 import math
 from collections.abc import Sequence
@@ -11,9 +11,10 @@ ROW = np.dtype(
     [
         ("frame", "<i4"), ("file", "<i4"), ("time_s", "<f8"),
         ("clean", "<f8"), ("non_clean", "<f8"), ("dark", "<f8"), ("whole_crop", "<f8"),
+        ("starts_view", "?"), ("from_capsule", "i1"),
     ]
 )  # fmt: skip
-"""NaN stands for a time or a dark share that is not known."""
+"""NaN stands for a time or a dark share that is not known. `from_capsule` is 1, -1, or 0 if not asked."""
 
 
 class FrameScore(NamedTuple):
@@ -49,7 +50,7 @@ class FrameScores(Sequence[FrameScore]):
     def __getitem__(self, index: int | slice) -> "FrameScore | FrameScores":
         if isinstance(index, slice):
             return FrameScores(self.records[index], self.sources)
-        frame, file, time_s, clean, non_clean, dark, whole_crop = self.records[index].item()
+        frame, file, time_s, clean, non_clean, dark, whole_crop, *_ = self.records[index].item()
         return FrameScore(
             frame, self.sources[file], known(time_s), clean, known(dark), known(non_clean - dark), whole_crop
         )
@@ -69,6 +70,11 @@ class FrameScores(Sequence[FrameScore]):
     @property
     def floats(self) -> NDArray[np.float64]:
         return self.records["non_clean"] - self.dark
+
+    @property
+    def views(self) -> NDArray[np.int64]:
+        """Each frame's distinct view, counted from 1. All 0 in a result of format 1."""
+        return self.records["starts_view"].cumsum()
 
     @property
     def has_dark(self) -> bool:

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mucosa.capsule.frames import ROW
-from mucosa.capsule.scorer import ScoreRow
 
 _PREFIX = ".mucosa-scored-"
 _BATCH = 200
@@ -19,9 +18,11 @@ class Journal:
     def __init__(self, path: Path | None = None) -> None:
         self._path = path
         self._batches = [_recover(path) if path and path.is_file() else np.empty(0, ROW)]
-        self._pending: list[ScoreRow] = []
+        self._pending: list[tuple] = []
         self._earlier = set(self._batches[0]["frame"].tolist())
         self.count = len(self._earlier)
+        self.last_view_start = int(self._batches[0]["frame"][self._batches[0]["starts_view"]].max(initial=-1))
+        """The first frame of the view in which an earlier run stopped."""
 
     @classmethod
     def within(cls, folder: Path, fingerprint: str) -> "Journal":
@@ -30,7 +31,7 @@ class Journal:
     def lacks(self, frame: int) -> bool:
         return frame not in self._earlier
 
-    def add(self, record: ScoreRow) -> None:
+    def add(self, record: tuple) -> None:
         self._pending.append(record)
         self.count += 1
         if len(self._pending) == _BATCH:

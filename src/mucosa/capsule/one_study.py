@@ -7,7 +7,8 @@ from mucosa.capsule.frames import FrameScores
 from mucosa.capsule.journal import Journal, discard_journals
 from mucosa.capsule.plan import Planned
 from mucosa.capsule.recording import Recording
-from mucosa.capsule.scorer import Scorer, load_capsule_model, score_row
+from mucosa.capsule.rows import score_rows
+from mucosa.capsule.scorer import Scorer, load_capsule_model
 from mucosa.capsule.stored import STUDY_FILES, store_study
 from mucosa.capsule.study import Study
 from mucosa.cohorts.models import for_workers, model_digest, stored_card
@@ -61,7 +62,7 @@ def measure(scorer: Scorer, name: str, journal: Journal, progress: Progress) -> 
     recording, task = scorer.recording, f"Scoring {name}"
     total = recording.estimated_frames()
     progress(task, journal.count, total)
-    for record in scorer.map(score_row, recording.frames(journal.lacks)):
+    for record in score_rows(scorer, journal, total):
         journal.add(record)
         progress(task, journal.count, max(total, journal.count))
     if not journal.count:

@@ -24,8 +24,8 @@ class StudyFrame:
     time_s: float | None
     content: Source | Frame
 
-    def read(self) -> Frame:
-        return self.content if isinstance(self.content, Frame) else self.content.frame_at(0)
+    def read(self, least_side: int) -> Frame:
+        return self.content if isinstance(self.content, Frame) else self.content.still(least_side)
 
 
 class Recording:

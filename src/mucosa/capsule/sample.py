@@ -27,6 +27,7 @@ from mucosa.core.progress import Progress, no_progress
 from mucosa.core.segmentation import Segmentation
 from mucosa.core.tables.table import write_csv
 from mucosa.data.annotations import write_labelme
+from mucosa.media.view.gate import gate
 from mucosa.runtime.segmenter import Segmenter
 
 MAX_SCAN = 200_000
@@ -149,8 +150,9 @@ def _write_frame(
 ) -> dict[str, Any]:
     candidate = chosen[frame.number]
     image = folder / f"{candidate.study}_{frame.number:06}.png"
-    Image.fromarray(result.view.blank_outside(result.frame.rgb)).save(image, compress_level=3)
-    write_labelme(image.with_suffix(".json"), image, result.mask, result.labels)
+    gated = gate(result.frame, result.view)
+    Image.fromarray(gated.rgb).save(image, compress_level=3)
+    write_labelme(image.with_suffix(".json"), image, gated.counted(result.mask), result.labels)
     file = scorer.recording.sources[frame.file].name
     values = (image.name, candidate.study, candidate.stage, round(candidate.clean, 4), frame.number, file)
     return dict(zip(_COLUMNS, values, strict=True))

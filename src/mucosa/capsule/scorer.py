@@ -1,7 +1,6 @@
 """Running a cleanliness model over a recording, a frame on each core."""
 
 import json
-import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,6 @@ from typing import TypeVar
 
 from mucosa import __version__
 from mucosa.capsule.recording import Recording, StudyFrame
-from mucosa.capsule.visualization import shares_of
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.files import PathLike
 from mucosa.core.parallel import check_threads, map_ahead
@@ -20,8 +18,6 @@ from mucosa.runtime.segmenter import Segmenter, load
 from mucosa.runtime.session import Session
 
 T = TypeVar("T")
-ScoreRow = tuple[int, int, float, float, float, float, float]
-"""One row of `frames.ROW`."""
 
 
 def load_capsule_model(model: PathLike | Segmenter, device: str = "auto") -> Segmenter:
@@ -70,21 +66,17 @@ class Scorer:
         self, function: Callable[[StudyFrame, Segmentation], T], frames: Iterable[StudyFrame]
     ) -> Iterator[T]:
         """`function` of each frame's segmentation, in order. An unreadable frame is skipped, and named."""
-        session = self.session
+        session, side = self.session, self.segmenter.card.input.size
 
         def attempt(frame: StudyFrame) -> T | InputError:
             try:
-                picture = frame.read()
+                picture = frame.read(side)
+                return function(frame, session.segment_beside_others(picture, session.view(picture)))
             except InputError as error:
                 return error
-            return function(frame, session.segment(picture))
 
         for outcome in map_ahead(attempt, frames, self.threads):
             if isinstance(outcome, InputError):
                 self.recording.skip(outcome)
             else:
                 yield outcome
-
-
-def score_row(frame: StudyFrame, result: Segmentation) -> ScoreRow:
-    return frame.number, frame.file, math.nan if frame.time_s is None else frame.time_s, *shares_of(result)

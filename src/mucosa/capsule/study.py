@@ -12,6 +12,11 @@ from mucosa.capsule.summary import ModelNote, StudySummary
 from mucosa.core.errors import InputError
 from mucosa.runtime.card import ModelCard
 
+_NOT_A_CAPSULE = (
+    "These frames do not look like a capsule's, so the score means nothing for them. "
+    "For colonoscopy or gastroscopy, use `mucosa segment`."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Study:
@@ -51,6 +56,26 @@ class Study:
         """The clean share of the lit area alone, which speaks of the preparation and not of the light."""
         dark = self.overall.dark
         return None if dark is None else analysis.clean_of_lit(self.score, dark)
+
+    @property
+    def distinct_views(self) -> int | None:
+        """None for a result of format 1, as are the two figures that follow from it."""
+        return int(self.frames.views[-1]) or None
+
+    @property
+    def distinct_score(self) -> float | None:
+        """The score over distinct views, on which a lingering capsule does not weigh."""
+        return analysis.distinct_score(self.frames) if self.distinct_views else None
+
+    @property
+    def still_share(self) -> float | None:
+        """The share of frames in which the capsule stood still: they repeat a view."""
+        return 1 - self.distinct_views / len(self.frames) if self.distinct_views else None
+
+    @property
+    def warnings(self) -> list[str]:
+        """Why the figures may mean nothing."""
+        return [_NOT_A_CAPSULE] if self.frames.records["from_capsule"].sum() < 0 else []
 
     @property
     def scope(self) -> str:

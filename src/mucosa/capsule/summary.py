@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from mucosa import __version__
 from mucosa.capsule.analysis import Darkness, Section, Stage
 from mucosa.core.files import Stored
@@ -28,6 +30,10 @@ class StudySummary(Stored):
     floats: float | None
     lit_score: float | None
     paper_score: float
+    distinct_score: float | None = None
+    distinct_views: int | None = None
+    still_share: float | None = None
+    warnings: list[str] = Field(default_factory=list)
     thirds: list[Section]
     stages: list[Stage]
     poor_stretches: list[Section]

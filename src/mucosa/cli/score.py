@@ -27,6 +27,11 @@ BoundsTable = Annotated[
     Path | None, typer.Option(metavar="CSV", help="Each study's bounds, in the columns study, from and to.")
 ]
 Each = Annotated[bool, typer.Option("--each", help="Take each video and sub-folder of STUDY as a study.")]
+_COLUMNS = {
+    "study": ("name", ""), "score": ("score", ".3f"), "band": ("band", ""),
+    "over distinct views": ("distinct_score", ".3f"), "stood still": ("still_share", ".0%"),
+    "frames": ("frames", ","), "scope": ("scope", ""),
+}  # fmt: skip
 
 
 def command(
@@ -87,19 +92,38 @@ def _describe(result: "Study | Cohort") -> None:
     if isinstance(result, Study):
         _describe_study(result)
     else:
-        rows = [(s.name, f"{s.score:.3f}", s.band, f"{s.frames:,}", s.scope) for s in result.studies]
-        console.print_table(("study", "score", "band", "frames", "scope"), rows)
+        _describe_cohort(result)
         statistics.describe_statistics(result.statistics)
     if result.output:
         print(f"Report: {result.output / 'report.html'}")
+
+
+def _describe_cohort(cohort: "Cohort") -> None:
+    rows = [
+        [
+            "-" if (value := getattr(study, key)) is None else format(value, form)
+            for key, form in _COLUMNS.values()
+        ]
+        for study in cohort.studies
+    ]
+    console.print_table(list(_COLUMNS), rows)
+    for study in cohort.studies:
+        for warning in study.warnings:
+            print(f"Warning: {study.name}: {warning}")
 
 
 def _describe_study(study: "Study") -> None:
     whole = study.overall
     print(f"{study.name}: {study.scope}, frames {whole.first:,} to {whole.last:,} ({whole.frames:,} scored)")
     print(f"Visualization scale {study.score:.3f} ({study.band})")
+    print(
+        f"Over {study.distinct_views:,} distinct views {study.distinct_score:.3f}; "
+        f"the capsule stood still in {study.still_share:.0%} of the frames"
+    )
     if whole.dark is not None:
         print(f"Dark {whole.dark:.1%}, floats and bubbles {whole.floats:.1%}")
     print(f"Ju et al.'s figure, with the corners counted as clean: {study.paper_score:.3f}")
     if study.parts > 1:
         print(f"It joins {study.parts} videos or folders. If they are separate studies, add --each.")
+    for warning in study.warnings:
+        print(f"Warning: {warning}")

@@ -37,6 +37,11 @@ class Frame:
     def shape(self) -> tuple[int, int]:
         return self.rgb.shape[0], self.rgb.shape[1]
 
+    @property
+    def coarse(self) -> Pixels:
+        """The whole picture at whatever size is already at hand."""
+        return self.rgb
+
     def resized(self, box: "Box", size: Size, smooth: bool = False) -> Pixels:
         """A part of the picture at another size. For video, this is cheaper than reading `rgb`."""
         return resize(self.rgb[box.slices], size, smooth)

@@ -88,18 +88,19 @@ class CleanlinessMap(Segmentation):
     def class_map(self, shape: tuple[int, int]) -> Pixels:
         """Black is dark whatever the network says."""
         classes = super().class_map(shape)
-        inside = (classes != IGNORE).view(np.uint8)
-        classes[_black_areas(self.frame.rgb[self.view.box.slices], inside)] = self.labels.dark_index or 1
+        picture = self.frame.resized(self.view.box, shape[::-1])
+        classes[_black_areas(picture, (classes != IGNORE).view(np.uint8))] = self.labels.dark_index or 1
         return classes
 
 
-def _black_areas(crop: Pixels, inside: Pixels) -> NDArray[np.bool_]:
-    """At the size of `inside`. Only areas count: a sliver of border within the view is no darkness."""
-    picture = cv2.resize(crop, inside.shape[::-1], interpolation=cv2.INTER_NEAREST)
+def _black_areas(picture: Pixels, inside: Pixels) -> NDArray[np.bool_]:
+    """Only areas count: a sliver of border within the view is no darkness."""
     black = cv2.inRange(picture, (0, 0, 0), (_BLACK,) * 3) & inside
     side = 2 * max(1, len(inside) // 64) + 1
     core = cv2.erode(black, np.ones((side, side), np.uint8))
-    return (black & cv2.dilate(core, np.ones((3 * side, 3 * side), np.uint8))).view(bool)
+    return (black & cv2.dilate(core, np.ones((3 * side, 3 * side), np.uint8)) if core.any() else core).view(
+        bool
+    )
 
 
 def resize_planes(planes: NDArray[np.float32], shape: tuple[int, int]) -> NDArray[np.float32]:

@@ -14,6 +14,7 @@ from mucosa.core.frame import Frame, Pixels
 from mucosa.core.names import natural_key
 from mucosa.core.output import MANIFEST
 from mucosa.media.kinds import MEDIA_SUFFIXES, Kind, kind_by_content, kind_of
+from mucosa.media.reduced import read_reduced
 from mucosa.media.source_names import distinct_names, distinct_stems
 from mucosa.media.stills import IMAGE_SUFFIXES, read_image
 
@@ -77,6 +78,15 @@ class Source:
         if frame := next(self.frames(index, time_s), None):
             return frame
         raise InputError(self.name, f"has no frame {index}")
+
+    def still(self, least_side: int) -> Frame:
+        """Its one frame, sooner for a caller that mostly needs no more than `least_side` pixels a side."""
+        if self.kind is not Kind.IMAGE:
+            return self.frame_at(0)
+        try:
+            return read_reduced(self.path, self.name, least_side)
+        except InputError as error:
+            raise InputError(self.name, error.reason) from error
 
     def seek(self, index: int, time_s: float | None) -> Frame | None:
         """The frame at `time_s`, if the file is a video whose index leads to it."""

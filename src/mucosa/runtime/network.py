@@ -9,7 +9,7 @@ import numpy as np
 
 from mucosa.core.engine import Engine
 from mucosa.core.errors import InputError
-from mucosa.core.frame import Frame
+from mucosa.core.frame import Frame, Pixels
 from mucosa.core.segmentation import Logits, resize_planes
 from mucosa.core.view import Box, FieldOfView
 from mucosa.runtime.card import InputSpec
@@ -40,6 +40,20 @@ class Network:
             return self.engine(picture)
         logits = self.engine(cv2.rotate(picture, cv2.ROTATE_90_CLOCKWISE))
         return np.ascontiguousarray(np.rot90(logits, axes=(1, 2)))
+
+
+def remembering(network: Network) -> Callable[[Pixels], Logits]:
+    """The network's engine, not run again on the input that it has just had. Threads may share it."""
+    last: tuple[bytes, Logits] | None = None
+
+    def logits_of(picture: Pixels) -> Logits:
+        nonlocal last
+        known, pixels = last, picture.tobytes()
+        if known is None or known[0] != pixels:
+            known = last = pixels, network.engine(picture)
+        return known[1]
+
+    return logits_of
 
 
 def over_parts(view: FieldOfView, logits_of: Callable[[FieldOfView], Logits]) -> Logits:

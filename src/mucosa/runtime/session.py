@@ -12,7 +12,8 @@ from mucosa.core.parallel import map_ahead, prefetch
 from mucosa.core.segmentation import Segmentation
 from mucosa.core.view import FieldOfView
 from mucosa.runtime.confirmation import Opinion, Schedule, confirmed
-from mucosa.runtime.preprocess import crop_view
+from mucosa.runtime.network import remembering
+from mucosa.runtime.preprocess import crop_view, network_input
 from mucosa.runtime.recorded import RecordedVideo
 from mucosa.runtime.regions import is_suspicious, lesion_log_odds
 from mucosa.runtime.tasks import Views
@@ -35,6 +36,7 @@ class Session:
         self._look: Future[None] | None = None
         self._opinion: Opinion | None = None
         self._rested_at = 0.0
+        self._unless_unchanged = remembering(segmenter.beside_others.main)
 
     def view(self, frame: Frame) -> FieldOfView:
         """The next frame's field of view, for a caller that needs it before the result."""
@@ -54,6 +56,13 @@ class Session:
         logits = confirmed(quick, frame, view, self._opinion, model.beside_others.confirming_weight)
         return model.decode(frame, view, logits)
 
+    def segment_beside_others(self, frame: Frame, view: FieldOfView | None = None) -> Segmentation:
+        """One frame on one core, for callers that run several at a time."""
+        model, (frame, view) = self.segmenter, self._cropped((frame, view))
+        if model.card.task.has_lesions:
+            return model.segment_beside_others(frame, view)
+        return model.decode(frame, view, self._unless_unchanged(network_input(frame, view, model.card.input)))
+
     def stream(
         self, frames: Iterable[Frame], view: FieldOfView | None = None, skip_quiet: bool = False
     ) -> Generator[Segmentation, None, None]:
@@ -66,15 +75,12 @@ class Session:
         with closing(prefetch((frame, view or self._views.follow(frame)) for frame in frames)) as followed:
             for video, run in groupby(followed, lambda item: _video_of(item[0]) if needs_order else None):
                 if video is None:
-                    yield from map_ahead(self._segment_alone, run, model.at_once)
+                    yield from map_ahead(lambda item: self.segment_beside_others(*item), run, model.at_once)
                 else:
                     yield from RecordedVideo(model, skip_quiet).results(map(self._cropped, run))
 
     def close(self) -> None:
         self._background.shutdown()
-
-    def _segment_alone(self, item: Followed) -> Segmentation:
-        return self.segmenter.segment_beside_others(*self._cropped(item))
 
     def _cropped(self, item: Followed) -> tuple[Frame, FieldOfView]:
         frame, view = item

@@ -4,8 +4,6 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-import cv2
-
 from mucosa.capsule import analysis
 from mucosa.capsule.analysis import Section
 from mucosa.capsule.cohort import THIRDS, Cohort
@@ -18,6 +16,7 @@ from mucosa.core.segmentation import Segmentation
 from mucosa.core.times import clock
 from mucosa.media.drawing import draw_mask
 from mucosa.media.stills import encode_jpeg, shrink
+from mucosa.media.view.gate import gate
 
 _THUMBNAIL_SIDE = 240
 
@@ -34,8 +33,8 @@ def pictures_of(result: Segmentation) -> Pictures:
     plain = shrink(result.frame.rgb[box.slices], _THUMBNAIL_SIDE)
     shape = (plain.shape[0], plain.shape[1])
     marked = draw_mask(plain, result.class_map(shape), result.labels)
-    inside = result.view.mask_of(box, shape)
-    return Pictures(*(encode_jpeg(cv2.copyTo(picture, inside), quality=82) for picture in (plain, marked)))
+    gated = gate(result.frame, result.view)
+    return Pictures(*(encode_jpeg(gated.blank(picture, box), quality=82) for picture in (plain, marked)))
 
 
 def write_report(path: Path, study: Study, pictures: dict[int, Pictures], painted: int = 0) -> None:

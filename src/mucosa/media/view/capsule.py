@@ -67,7 +67,7 @@ class StudyViews:
     def follow(self, frame: Frame) -> FieldOfView | None:
         """Frames that could not be probed beforehand teach the view as they come."""
         if not self._is_learning or frame.time_s is None:
-            return None
+            return self._known_view(frame.coarse, frame.shape, _CLEAR_RIM)
         self.observe(frame.rgb)
         self._is_learning = self.clear_frames < _PROBES // 2
         return self.view_of(frame.rgb)
@@ -89,17 +89,19 @@ class StudyViews:
 
     def view_of(self, rgb: Pixels) -> FieldOfView:
         shape = (rgb.shape[0], rgb.shape[1])
-        possible = []
-        for layout in self._layouts.get(shape, ()):
-            shown, spill = layout.rim.look(rgb)
-            if spill <= _MOST_SPILL:
-                if shown >= _CLEAR_RIM:
-                    return layout.rim.view
-                possible.append(layout.rim.view)
+        if view := self._known_view(rgb, shape, _CLEAR_RIM):
+            return view
         lit = _lit_tissue(rgb)
         if rim := _clear_rim(rgb, lit):
             return rim.view
-        return possible[0] if possible else _guess(lit | self._dim_light.get(shape, lit), shape)
+        return self._known_view(rgb, shape, 0) or _guess(lit | self._dim_light.get(shape, lit), shape)
+
+    def _known_view(self, rgb: Pixels, shape: tuple[int, int], least_shown: float) -> FieldOfView | None:
+        for layout in self._layouts.get(shape, ()):
+            shown, spill = layout.rim.look(rgb)
+            if spill <= _MOST_SPILL and shown >= least_shown:
+                return layout.rim.view
+        return None
 
 
 @dataclass

@@ -57,5 +57,6 @@ class Rim:
         return self._centre + reaches[:, None, None] * self._spokes
 
     def _brightness(self, rgb: Pixels, points: NDArray[np.float64]) -> NDArray[np.int16]:
-        pixels = np.clip(points, 0, self._size - 1).astype(np.intp)
+        """`rgb` may be a smaller copy of the frame."""
+        pixels = (np.clip(points, 0, self._size - 1) * (rgb.shape[1::-1] / self._size)).astype(np.intp)
         return rgb[pixels[..., 1], pixels[..., 0]].max(axis=-1).astype(np.int16)
