@@ -153,3 +153,11 @@ def test_the_minimum_confidence_rises_until_negatives_are_quiet(limit, expected)
     pictures = [picture(c, True) for c in [0.37] * 5 + [0.9] * 5]
     pictures += [picture(c, False) for c in [0.1] * 7 + [0.42, 0.52, 0.95]]
     assert choose_confidence(pictures, np.array([1.0, 0, 0]), Export(false_alarm_limit=limit)) == expected
+
+
+def test_the_share_loss_minds_how_much_of_a_class_there_is_and_not_where():
+    target = torch.zeros((1, 3, 8, 8), dtype=torch.uint8)
+    target[:, 0, :6], target[:, 2, 6:] = 255, 255
+    objective, logits = Objective(Loss(shares=1), CAPSULE, np.ones(3)), target / 10
+    assert objective(logits.flip(2), target).item() == pytest.approx(0, abs=1e-6)
+    assert objective(logits.flip(1), target).item() == pytest.approx(0.5)
