@@ -108,3 +108,13 @@ def test_every_page_of_a_tiff_but_its_preview(tmp_path):
     (tmp_path / "a.tif").write_bytes((tmp_path / "a.tif").read_bytes()[:-120])
     with pytest.raises(InputError, match="cut off"), warnings.catch_warnings(action="ignore"):
         list(read_pages(tmp_path / "a.tif"))
+
+
+@pytest.mark.parametrize("suffix", DEEP)
+@pytest.mark.parametrize(("stored", "value"), [(1, 1), (255, 255), (0xFFFF, 255)])
+def test_a_mask_in_16_bit_colour_keeps_its_lesion(tmp_path, suffix, stored, value):
+    values = np.zeros((48, 64, 3), np.uint16)
+    values[10:20, 10:20] = stored
+    (path := tmp_path / f"a.{suffix}").write_bytes(DEEP[suffix](values))
+    [page] = read_pages(path)
+    assert np.array_equal(np.asarray(page)[..., :3], (values > 0) * value)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from mucosa.core.errors import InputError
@@ -64,11 +65,17 @@ def _why_unknown(path: Path) -> str:
 
 def read_image(path: Path, data: bytes | None = None) -> Pixels:
     with open_image(path, data) as image:
-        return to_rgb(_deep_colour(image, data or path.read_bytes()) if _is_deep_colour(image) else image)
+        if not _is_deep_colour(image):
+            return to_rgb(image)
+        values = _deep_colour(image, data or path.read_bytes())
+        is_grey_with_alpha = values.shape[2] == 2
+        return to_rgb(
+            _in_place_of(image, to_8_bits(values[..., 0] if is_grey_with_alpha else values[..., :3]))
+        )
 
 
 def read_pages(path: Path) -> Iterator[Image.Image]:
-    """Each page of a TIFF but for previews, or the one picture of another file: upright, in its own mode."""
+    """Each page of a mask, but for a TIFF's previews: upright, and in its own mode."""
     with open_image(path) as image:
         count = image.n_frames if isinstance(image, TiffImagePlugin.TiffImageFile) else 1
         if count > MAX_PAGES:
@@ -79,7 +86,12 @@ def read_pages(path: Path) -> Iterator[Image.Image]:
                 continue
             if image.width * image.height > MAX_PIXELS:
                 raise InputError(path, TOO_LARGE)
-            page = ImageOps.exif_transpose(image)
+            page: Image.Image = image
+            if _is_deep_colour(image):
+                values = _deep_colour(image, path.read_bytes())
+                # In a mask, a low value is a class and not a shade of black.
+                page = _in_place_of(image, np.where(values < 256, values, values >> 8).astype(np.uint8))
+            page = ImageOps.exif_transpose(page)
             page.format = image.format
             yield page
 
@@ -101,15 +113,17 @@ def _is_deep_colour(image: Image.Image) -> bool:
     return isinstance(image, PngImagePlugin.PngImageFile) and ";16" in str(image.tile)
 
 
-def _deep_colour(image: Image.Image, data: bytes) -> Image.Image:
+def _deep_colour(image: Image.Image, data: bytes) -> NDArray[np.uint16]:
     """Pillow keeps only the upper 8 of 16 bits, which leaves next to nothing of 10-bit data."""
     from imagecodecs import png_decode, tiff_decode
 
-    values = png_decode(data) if image.format == "PNG" else tiff_decode(data)
-    if getattr(image, "tag_v2", {}).get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2:
-        values = np.moveaxis(values, 0, -1)
-    is_grey_with_alpha = values.shape[2] == 2
-    shallow = Image.fromarray(to_8_bits(values[..., 0] if is_grey_with_alpha else values[..., :3]))
+    values = png_decode(data) if image.format == "PNG" else tiff_decode(data, index=image.tell())
+    is_planar = getattr(image, "tag_v2", {}).get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2
+    return np.moveaxis(values, 0, -1) if is_planar else values
+
+
+def _in_place_of(image: Image.Image, pixels: Pixels) -> Image.Image:
+    shallow = Image.fromarray(pixels)
     shallow.getexif()[ExifTags.Base.Orientation] = image.getexif().get(ExifTags.Base.Orientation, 1)
     return shallow
 
