@@ -45,3 +45,10 @@ def test_a_table_keeps_its_columns_for_a_name_from_macos(tmp_path, model, option
     (tmp_path / "t.csv").write_text(f"study,{text}\n", encoding="utf-8")
     columns, [row] = mucosa.score([study], model=model, **{option: tmp_path / "t.csv"}).table()
     assert (columns[-1], row["arm"]) == ("arm", "A")
+
+
+def test_a_comparison_names_the_studies_that_were_read_in_part(tmp_path, model):
+    studies = [write_study(tmp_path / arm / arm, [frame()]) for arm in "ab"]
+    (studies[1] / "9.png").write_bytes(b"")
+    notes = mucosa.score(studies, model=model, by="folder").statistics.notes
+    assert "Counted, though read only in part: b." in notes

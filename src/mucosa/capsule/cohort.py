@@ -8,7 +8,7 @@ from typing import Any
 from mucosa.capsule.summary import StudySummary
 from mucosa.cohorts.design import Design
 from mucosa.cohorts.statistics.measures import Measure
-from mucosa.cohorts.statistics.summary import Statistics
+from mucosa.cohorts.statistics.summary import Statistics, listed
 from mucosa.core.errors import InputError
 
 THIRDS = ("first_third", "middle_third", "last_third")
@@ -19,6 +19,7 @@ COLUMNS = (
 )  # fmt: skip
 MEASURES = (
     Measure("score", "Visualization scale", "share"),
+    Measure("distinct_score", "Visualization scale over distinct views", "share"),
     Measure("is_high", "Studies in the high band", "rate"),
     *(Measure(third, third.replace("_", " ").capitalize(), "share") for third in THIRDS),
     Measure("floats", "Floats and bubbles", "share", is_reported=False),
@@ -40,9 +41,14 @@ class Cohort:
     @cached_property
     def statistics(self) -> Statistics:
         figures = {study.name: _row(study) | {"is_high": study.band == "high"} for study in self.studies}
-        is_mixed = self.design.by and len({study.scope for study in self.studies}) > 1
-        notes = ["Studies that were scored whole are compared with small bowels."] if is_mixed else []
-        return Statistics.of(self.design, MEASURES, figures, notes)
+        doubts = {
+            "Counted despite a warning:": [study.name for study in self.studies if study.warnings],
+            "Counted, though read only in part:": [study.name for study in self.studies if study.skipped],
+        }
+        notes = [listed(lead, names) for lead, names in doubts.items() if names]
+        if len({study.scope for study in self.studies}) > 1:
+            notes.append("Some studies are scored whole, and others over the small bowel.")
+        return Statistics.of(self.design, MEASURES, figures, notes if self.design.has_statistics else [])
 
     @property
     def skipped(self) -> list[InputError]:

@@ -38,6 +38,10 @@ class Design(Stored):
         return not (self.table.file or self.by)
 
     @property
+    def has_statistics(self) -> bool:
+        return bool(self.by or self.reader)
+
+    @property
     def patient_column(self) -> str | None:
         return self.table.column("patient", "patient id", "patientid", "subject", "subject id")
 

@@ -153,6 +153,9 @@ class Procedures:
     def _notes(self) -> Iterator[str]:
         if late := [source for source, each in self.by_source.items() if each.is_typed_too_late]:
             yield listed("The table's times lie beyond the recording's end, and are not used, for", late)
+        partial = [source for source, each in self.by_source.items() if each.video.problems]
+        if partial and self._design.has_statistics:
+            yield listed("Counted, though read only in part:", partial)
         undecided = sum(each.reviewed.count("undecided") for each in self.by_source.values())
         if self._design.by and not self._is_reviewed:
             yield "Detection rates appear once findings are reviewed: until then, none counts as a polyp."
