@@ -96,11 +96,11 @@ class CleanlinessMap(Segmentation):
 def _black_areas(picture: Pixels, inside: Pixels) -> NDArray[np.bool_]:
     """Only areas count: a sliver of border within the view is no darkness."""
     black = cv2.inRange(picture, (0, 0, 0), (_BLACK,) * 3) & inside
+    if not black.any():
+        return black.view(bool)
     side = 2 * max(1, len(inside) // 64) + 1
     core = cv2.erode(black, np.ones((side, side), np.uint8))
-    return (black & cv2.dilate(core, np.ones((3 * side, 3 * side), np.uint8)) if core.any() else core).view(
-        bool
-    )
+    return (black & cv2.dilate(core, np.ones((3 * side, 3 * side), np.uint8))).view(bool)
 
 
 def resize_planes(planes: NDArray[np.float32], shape: tuple[int, int]) -> NDArray[np.float32]:

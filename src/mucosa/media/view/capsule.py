@@ -29,6 +29,8 @@ _LEAST_RADIUS = 256 / 576
 _LARGER_THAN_TEXT = 0.03
 _SAME_VIEW = 0.96
 _PROBES = 32
+_SETTLED_AFTER = 7
+_GLANCE_SIDE = 128
 _VIDEO_PROBE_STEP = 5
 _VIDEO_PROBE_LIMIT = 2000
 
@@ -57,6 +59,8 @@ class StudyViews:
         for source in sources[:: math.ceil(len(sources) / _PROBES) or 1]:
             enough = views.clear_frames + _PROBES // 2
             with suppress(InputError):  # Reading the frames meets the same fault, and names it.
+                if not source.is_video and views._is_settled(source.still(_GLANCE_SIDE)):
+                    continue
                 for frame in islice(source.frames(), 0, _VIDEO_PROBE_LIMIT, _VIDEO_PROBE_STEP):
                     views.observe(frame.rgb)
                     if views.clear_frames >= enough:
@@ -95,6 +99,11 @@ class StudyViews:
         if rim := _clear_rim(rgb, lit):
             return rim.view
         return self._known_view(rgb, shape, 0) or _guess(lit | self._dim_light.get(shape, lit), shape)
+
+    def _is_settled(self, frame: Frame) -> bool:
+        """Whether it shows a view that enough frames have outlined already."""
+        view, layouts = self._known_view(frame.coarse, frame.shape, _CLEAR_RIM), self._layouts[frame.shape]
+        return any(each.rim.view is view and len(each.seen) >= _SETTLED_AFTER for each in layouts)
 
     def _known_view(self, rgb: Pixels, shape: tuple[int, int], least_shown: float) -> FieldOfView | None:
         for layout in self._layouts.get(shape, ()):
