@@ -1,4 +1,5 @@
 import csv
+import json
 import shutil
 
 import pytest
@@ -6,7 +7,9 @@ from capsule_frames import frame, write_study
 
 import mucosa
 from mucosa.capsule.bounds import Bounds
+from mucosa.capsule.corrections import Corrections, FrameEdit, write_corrections
 from mucosa.capsule.plan import plan_studies
+from mucosa.capsule.reports import refresh
 
 
 @pytest.fixture
@@ -64,7 +67,7 @@ def test_a_bad_study_does_not_stop_the_others(cli, studies, model, tmp_path):
 def test_a_rerun_scores_only_what_is_new_or_changed(studies, model, tmp_path):
     archive, out = tmp_path / "archive", tmp_path / "archive" / "out"
 
-    def scored(stop_at=None):
+    def scored(stop_at=None, **options):
         names = set()
 
         def note(task, done, total):
@@ -72,7 +75,7 @@ def test_a_rerun_scores_only_what_is_new_or_changed(studies, model, tmp_path):
             if stop_at in names:
                 raise KeyboardInterrupt
 
-        assert not mucosa.score(archive, out, model=model, each=True, progress=note).skipped
+        assert not mucosa.score(archive, out, model=model, each=True, progress=note, **options).skipped
         return names
 
     with pytest.raises(KeyboardInterrupt):
@@ -81,7 +84,7 @@ def test_a_rerun_scores_only_what_is_new_or_changed(studies, model, tmp_path):
     assert scored() == {"p10"}
     (studies[0] / "1.png").unlink()
     shutil.rmtree(studies[1])
-    assert scored() == {"007"}
+    assert scored(replace=True) == {"007"}
     assert sorted(path.name for path in (out / "studies").iterdir()) == list(table(out)) == ["007", "p10"]
 
 
@@ -89,7 +92,7 @@ def test_one_study_replaces_a_table_but_not_what_the_user_scored_apart(studies, 
     out = tmp_path / "out"
     mucosa.score(studies[0], out / "studies" / "mine", model=model)
     mucosa.score(studies, out, model=model)
-    mucosa.score(studies[0], out, model=model)
+    mucosa.score(studies[0], out, model=model, replace=True)
     assert sorted(path.name for path in out.glob("[!.]*")) == [
         "frames.csv",
         "private",
@@ -118,3 +121,74 @@ def test_workers_give_the_same_scores(studies, model, tmp_path):
     local = mucosa.score(studies, tmp_path / "local", model=model)
     assert table(tmp_path / "remote") == table(tmp_path / "local")
     assert single.score == local.studies[0]["score"]
+
+
+def paint(folder):
+    edit = FrameEdit(painted=[0, 1])
+    write_corrections(folder, Corrections(frames={0: edit}, shares={0: {"clean": 1.0, "non_clean": 0.0}}))
+    refresh(folder)
+    return json.loads((folder / "study.json").read_text())["score"]
+
+
+def test_other_studies_go_only_when_asked(cli, studies, model, tmp_path):
+    out = tmp_path / "out"
+    mucosa.score(studies[0], out, model=model)
+    painted = paint(out)
+    assert mucosa.score(studies[0], out, model=model).score == painted
+    refused = cli("score", studies[2], "-o", out, "--model", model)
+    assert (refused.exit_code, "007" in refused.stderr, "--add" in refused.stderr) == (2, True, True)
+    assert cli("score", studies[2], "-o", out, "--model", model, "--add").exit_code == 0
+    assert float(table(out)["007"]["score"]) == pytest.approx(painted)
+    namesake = write_study(tmp_path / "later" / "p10", [frame()])
+    mucosa.score(namesake, out, model=model, add=True)
+    assert list(table(out)) == ["007", "p10", "later_p10"]
+    assert (out / "studies/007/review/frames.json").is_file()
+    mucosa.score(studies[1:], out, model=model, replace=True)
+    assert sorted(path.name for path in (out / "studies").iterdir()) == ["=b & c", "p10"]
+
+
+@pytest.mark.parametrize("work", ["review", "studies.csv", "studies/007/frames.csv"])
+def test_a_review_or_an_edited_table_stops_a_rerun_that_would_drop_it(studies, model, tmp_path, work):
+    out = tmp_path / "out"
+    mucosa.score(studies, out, model=model)
+    paint(out / "studies/007") if work == "review" else (out / work).write_text("mine")
+    with pytest.raises(mucosa.InputError, match="--replace"):
+        mucosa.score(studies, out, model=model, start=1, progress=lambda *_: pytest.fail("work began"))
+    mucosa.score(studies, out, model=model, start=1, replace=True)
+    assert [row["frames"] for row in table(out).values()] == ["3"] * 3
+    assert not (out / "studies/007/review").exists()
+
+
+def test_an_interrupted_rerun_leaves_the_earlier_table_with_its_own_studies(studies, model, tmp_path):
+    def stop_at_the_last(task, done, total):
+        if "p10" in task:
+            raise KeyboardInterrupt
+
+    out = tmp_path / "out"
+    mucosa.score(studies, out, model=model)
+    before = {path: path.read_bytes() for path in out.rglob("*.*") if path.is_file()}
+    with pytest.raises(KeyboardInterrupt):
+        mucosa.score(studies, out, model=model, start=1, progress=stop_at_the_last)
+    assert {path: path.read_bytes() for path in before} == before
+
+
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [
+        ("A/p1/1.png A/p2/1.png B/p3/1.png B/p4/1.png", "p1 p2 p3 p4"),
+        ("A/1.mp4 A/2.mp4 A/logo.png B/1.mp4 B/2.mp4", "A_1 A_2 B_1 B_2"),
+        ("site/A/p1/frames/1.png site/A/p2/frames/1.png", "p1 p2"),
+        ("p1/frames/1.png p1/letters/a.pdf p2/video.mp4", "p1 p2"),
+        ("p1/1.png p1/2.png p1/picked/1.png p2/part1.mp4 p2/part2.mp4", "p1 p2"),
+        ("listed/first.mp4 listed/second.mp4", "listed"),
+    ],
+)
+def test_each_takes_the_patients_of_an_arm_one_by_one(tmp_path, files, names):
+    for path in (tmp_path / "trial" / name for name in files.split()):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    (bounds := tmp_path / "bounds.csv").write_text("study,from,to\nlisted,,\n")
+    studies = plan_studies(
+        tmp_path / "trial", each=True, bounds=Bounds(), table=bounds if names == "listed" else None
+    )
+    assert [study.name for study in studies] == names.split()

@@ -55,18 +55,27 @@ CASES = {
     "demo": Case("demo --seed 1", "demo", "*/truth.json */summary.json */study.json", varies="study.json"),
     "stills": Case(
         "segment stills --model lesions --labelme",
-        "segment stills/ward --model lesions --coco",
+        "segment stills/ward --model lesions --coco --replace",
         "summary.json",
         "labelme/*",
     ),
     "video": Case(
-        "segment stills --model lesions", "segment clip.mp4 --model lesions", "summary.json", "overlays/*"
+        "segment stills --model lesions",
+        "segment clip.mp4 --model lesions --replace",
+        "summary.json",
+        "overlays/*",
     ),
     "score": Case(
-        "score a b --model soiling", "score c --model soiling", "stud*.* studies/*/study.json", "studies*"
+        "score a b --model soiling",
+        "score c --model soiling --replace",
+        "stud*.* studies/*/study.json",
+        "studies*",
     ),
     "cohort": Case(
-        "score a b --model soiling", "score b c --model soiling", "stud*.* studies/*/study.json", "studies/a*"
+        "score a b --model soiling",
+        "score b c --model soiling --replace",
+        "stud*.* studies/*/study.json",
+        "studies/a*",
     ),
     "sample": Case("sample a --model soiling", "sample b --model soiling", "samples.csv", "a_*"),
     "import": Case("", "import first", "dataset.json"),

@@ -17,6 +17,8 @@ from mucosa.core.labels import CAPSULE, IGNORE, LabelSet
 from mucosa.data.dataset import open_dataset
 from mucosa.media.sources import read_frames
 from mucosa.media.stills import read_image, read_mask
+from mucosa.media.video.writer import VideoWriter
+from mucosa.polyps.results.reader import read_result
 
 DISC = (200, 120, 40)
 
@@ -107,13 +109,40 @@ def test_a_video_gives_findings_and_an_overlay_of_every_frame(cli, model, clip, 
     assert [float(finding[name]) for name in ("start_s", "raised_s", "end_s")] == [0.4, 0.48, 0.84]
     assert read_mask(out / finding["mask"])[120, int(finding["x"]) + 30] == 1
     assert not green(read_image(out / finding["image"])).any()
-    assert [int(row["frame"]) for row in rows(out / "regions.csv")] == [2, *range(10, 22)]
+    assert [int(row["frame"]) for row in rows(out / "regions.csv")] == [*range(10, 22)]
     (video,) = json.loads((out / "summary.json").read_text())["videos"]
     assert (video["frames"], video["duration_s"]) == (30, 1.2)
     frames = list(read_frames(out / video["overlay"]))
     assert [frame.time_s for frame in frames] == pytest.approx(np.arange(30) / 25, abs=1e-3)
     outlined = {frame.index for frame in frames if green(frame.rgb).sum() > 100}
     assert set(range(12, 22)) <= outlined <= set(range(12, 27))
+
+
+def test_each_frame_looked_at_has_a_row_and_every_frame_restores_the_rest(model, tmp_path, out):
+    clip = write_clip(tmp_path / "exam.mp4", 40, lesion_in=[2, *range(30, 40)])
+    for every_frame in (False, True):
+        summary = mucosa.segment(clip, out, model=model, overlay=False, every_frame=every_frame)
+        looked_at = list(read_result(out).rows(summary.videos[0]))
+        assert (len(looked_at) == 40) is every_frame
+        assert {row.scene for row in looked_at} == {"clear"}
+        assert [row.frame for row in looked_at if row.regions] == [2] * every_frame + [*range(30, 40)]
+        assert [(finding.start_frame, finding.end_frame) for finding in summary.findings] == [(30, 39)]
+
+
+def test_a_gap_in_a_recording_is_lost_signal_and_no_time_inside(model, tmp_path, out):
+    with VideoWriter(tmp_path / "gap.mp4") as writer:
+        for frame in [*range(10), *range(85, 100)]:
+            writer.write(monitor(), frame / 25)
+    mucosa.segment(tmp_path / "gap.mp4", out, model=model, overlay=False)
+    (row,) = rows(out / "procedures.csv")
+    assert [float(row[name]) for name in ("duration_s", "inside_s", "clear_s", "lost_s")] == [4, 1, 1, 3]
+    assert "with no signal" in (out / "procedures/gap.html").read_text(encoding="utf-8")
+
+
+def test_a_video_says_that_it_gets_no_dicom_segmentation(cli, model, clip, out):
+    result = cli("segment", clip, "-o", out, "--model", model, "--dicom", "--no-overlay")
+    assert (result.exit_code, "exam.mp4: no DICOM Segmentation" in result.stderr) == (1, True)
+    assert len(rows(out / "findings.csv")) == 1
 
 
 @pytest.mark.parametrize(("name", "frames"), [("pedunculated.mpg", 290), ("ileocecal.mpg", 199)])
@@ -169,7 +198,7 @@ def test_when_nothing_is_done_the_earlier_output_is_untouched(cli, model, stills
     before = contents(out)
     (tmp_path / "bad.mp4").write_text("not a video")
     for target in (out, tmp_path / "new"):
-        result = cli("segment", tmp_path / "bad.mp4", "-o", target, "--model", model, "--json")
+        result = cli("segment", tmp_path / "bad.mp4", "-o", target, "--model", model, "--json", "--replace")
         assert (result.exit_code, result.json["skipped"][0]["source"]) == (2, "bad.mp4")
     assert contents(out) == before
     assert not (tmp_path / "new").exists()

@@ -1,7 +1,9 @@
 """Which studies to score, what to call each, and where its small bowel lies."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +11,7 @@ from mucosa.capsule.bounds import Bounds
 from mucosa.cohorts.user_table import UserTable
 from mucosa.core.errors import InputError, InputErrors, MucosaError
 from mucosa.core.files import PathLike
-from mucosa.core.names import natural_key, shortest_distinct
+from mucosa.core.names import name_key, natural_key, shortest_distinct
 from mucosa.core.output import STAGING, written_by
 from mucosa.core.tables.table import Row, Table, read_table
 from mucosa.media.kinds import Kind, kind_of
@@ -18,6 +20,9 @@ from mucosa.media.source_names import without_suffix
 MAX_STUDIES = 10_000
 STUDIES_FOLDER = "studies"
 """Where, in the output of several studies, each has a folder of its own."""
+_PART = re.compile(r"(?<![a-z])(part|cam|camera|head|disc|disk|chunk)[ _-]?(\d+|[a-d])$", re.IGNORECASE)
+_STRAY_STILLS = 20
+_DEEPEST = 4
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,12 @@ def plan_studies(
     if table is not None and not bounds.is_whole:
         raise MucosaError("Give either a table of bounds, or --from and --to.")
     given = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
-    paths = [member for path in given for member in _members(path)] if each else given
+    listed = (
+        {name_key(row.cells["study"]).rpartition("/")[2] for row in read_table(Path(table), ["study"]).rows}
+        if table
+        else ()
+    )
+    paths = [member for path in given for member in _members(path, listed)] if each else given
     paths = list(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))  # noqa: PTH100 - links keep their names
     if not 0 < len(paths) <= MAX_STUDIES:
         raise MucosaError(f"Give from 1 to {MAX_STUDIES:,} studies, not {len(paths):,}.")
@@ -51,24 +61,55 @@ def plan_studies(
     return studies if table is None else _bounded(studies, Path(table))
 
 
-def _members(folder: Path) -> list[Path]:
-    """The videos and sub-folders that lie directly in `folder`, but for the system's and our results."""
+def _members(folder: Path, listed: Collection[str]) -> list[Path]:
+    """The studies in `folder`. A sub-folder that the table lists is one, whatever it holds."""
     if not folder.is_dir():
         return [folder]
-    members = [
-        entry
-        for entry in sorted(folder.iterdir(), key=natural_key)
-        if not entry.name.startswith((".", "__", "$", "@")) and _is_study(entry)
-    ]
+    members = [entry for entry in sorted(folder.iterdir(), key=natural_key) if _is_study(entry)]
     if not members:
         raise InputError(folder, "holds no video or sub-folder of frames; to score it as one, drop --each")
-    return members
+    return [study for member in members for study in _studies_at(member, listed)]
+
+
+def _studies_at(path: Path, listed: Collection[str], depth: int = 0) -> list[Path]:
+    """A folder of several recordings, such as a trial's arm, is no study. One of frames or of parts is."""
+    if not path.is_dir() or name_key(path.name) in listed or depth == _DEEPEST:
+        return [path]
+    inner, stills = [], 0
+    with suppress(OSError):  # Scoring it will say why.
+        for entry in path.iterdir():
+            stills += _is_still(entry)
+            if stills > _STRAY_STILLS:
+                return [path]
+            if _is_study(entry) and _holds_media(entry):
+                inner.append(entry)
+    if stills >= len(inner) or all(_PART.search(without_suffix(entry.name)) for entry in inner):
+        return [path]
+    studies = [
+        study for entry in sorted(inner, key=natural_key) for study in _studies_at(entry, listed, depth + 1)
+    ]
+    return studies if len(studies) > 1 else [path]
+
+
+def _is_still(entry: Path) -> bool:
+    return (
+        not entry.name.startswith(".")
+        and entry.is_file()
+        and kind_of(entry) in (Kind.IMAGE, Kind.DICOM_STILL)
+    )
+
+
+def _holds_media(entry: Path) -> bool:
+    return entry.is_file() or any(path.is_file() and kind_of(path) for path in entry.rglob("[!.]*"))
 
 
 def _is_study(entry: Path) -> bool:
+    """A video or a folder, but for the system's and our results."""
+    if entry.name.startswith((".", "__", "$", "@")):
+        return False
     if entry.is_dir():
         is_cohort = any(
-            (place / STUDIES_FOLDER).is_dir() and written_by(place) for place in (entry, entry / STAGING)
+            written_by(place) for place in (entry, entry / STAGING) if (place / STUDIES_FOLDER).is_dir()
         )
         return not is_cohort and written_by(entry) != "sample"
     return entry.is_file() and kind_of(entry) in (Kind.VIDEO, Kind.DICOM_VIDEO)

@@ -83,7 +83,7 @@ def sample(
         )
     studies = plan_studies(inputs, each=each, bounds=Bounds.parse(start, end), table=bounds)
     _refuse_own_input(Path(output), studies)
-    job = StudyJob.prepare(model, device, threads, remote=False)
+    job = StudyJob.prepare(model, device, threads, scheduler=None)
     rng = np.random.default_rng(seed)
     with output_folder(output, "sample", ("samples.csv", "*.png", "*.json"), ("*.json", "*.csv")) as staging:
         candidates: list[Candidate] = []

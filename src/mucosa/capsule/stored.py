@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
@@ -21,6 +22,7 @@ from mucosa.core.tables.stored import read_csv
 from mucosa.runtime.card import InputSpec, ModelCard
 
 STUDY_FILES = ("study.json", "frames.csv", "report.html", "result")
+STUDY_TABLES = ("frames.csv",)
 _INDEX, _FRAMES, _THUMBNAILS = "result/index.json", "result/frames.npy", "result/thumbnails"
 _COHORT = "result/cohort.json"
 FRAME_COLUMNS = ("frame", "source", "time_s", "clean", "dark", "floats")
@@ -31,6 +33,7 @@ class _Index(Stored):
     format_version: int = 2
     model: ModelCard
     model_digest: str = ""
+    content: str = ""
     is_timed: bool = False
     frame_rate: float | None = None
     sources: list[str]
@@ -82,6 +85,14 @@ def read_cohort(path: PathLike) -> Cohort:
 
 def read_summary(folder: Path) -> StudySummary:
     return read_stored(StudySummary, folder / "study.json")
+
+
+def read_provenance(folder: Path, destination: Path) -> tuple[Path | None, str, str]:
+    """Where a study's recording lay, and digests of it and of the model, as far as they are known."""
+    with suppress(InputError):
+        index = read_stored(_Index, folder / _INDEX)
+        return read_origins(folder, destination).get("study"), index.content, index.model_digest
+    return None, "", ""
 
 
 def is_format_1(folder: Path) -> bool:

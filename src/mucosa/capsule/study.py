@@ -36,6 +36,8 @@ class Study:
     model_folder: Path | None = field(default=None, repr=False)
     """Where the recording and the model lay, if that is known."""
     model_digest: str = field(default="", repr=False)
+    content: str = field(default="", repr=False)
+    """Digests by which a rerun knows the model and the recording again."""
 
     @property
     def score(self) -> float:

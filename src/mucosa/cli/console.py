@@ -17,6 +17,15 @@ Output = Annotated[Path, typer.Option("--output", "-o", help="The folder to writ
 OptionalOutput = Annotated[Path | None, typer.Option("--output", "-o", help="The folder to write.")]
 Model = Annotated[str, typer.Option(help="A bundled model's name, a run or a model folder.")]
 Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
+Add = Annotated[
+    bool, typer.Option("--add", help="Keep the folder's results of inputs that are not given now.")
+]
+Replace = Annotated[
+    bool, typer.Option("--replace", help="Drop those results, and any decisions or edited table in the way.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers share the work.")
+]
 Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads for the model.  [default: all cores]")]
 
 

@@ -45,9 +45,9 @@ def command(
         float | None, typer.Option(help="Frames captured a second. The report then speaks in times.")
     ] = None,
     each: Each = False,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers share the studies.")
-    ] = None,
+    add: console.Add = False,
+    replace: console.Replace = False,
+    scheduler: console.Scheduler = None,
     table: statistics.Table = None,
     by: statistics.By = None,
     reader: statistics.Reader = None,
@@ -72,6 +72,8 @@ def command(
             bounds=bounds,
             frame_rate=frame_rate,
             each=each,
+            add=add,
+            replace=replace,
             scheduler=scheduler,
             table=table,
             by=by,

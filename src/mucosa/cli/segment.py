@@ -30,6 +30,12 @@ def command(
     dicom: Annotated[
         bool, typer.Option("--dicom", help="Also write a DICOM Segmentation for each DICOM still.")
     ] = False,
+    every_frame: Annotated[
+        bool, typer.Option("--every-frame", help="Look at every frame of quiet stretches too. Slower.")
+    ] = False,
+    add: console.Add = False,
+    replace: console.Replace = False,
+    scheduler: console.Scheduler = None,
     table: statistics.Table = None,
     by: statistics.By = None,
     reader: statistics.Reader = None,
@@ -38,7 +44,10 @@ def command(
     threads: console.Threads = None,
     as_json: console.Json = False,
 ) -> None:
-    """Outline polyps in images, videos and DICOM."""
+    """Outline polyps in images, videos and DICOM.
+
+    Run the same command again, and it resumes, or analyses only what is new.
+    """
     from mucosa.polyps.segment import segment
 
     console.run(
@@ -52,6 +61,10 @@ def command(
             labelme=labelme,
             coco=coco,
             dicom=dicom,
+            every_frame=every_frame,
+            add=add,
+            replace=replace,
+            scheduler=scheduler,
             table=table,
             by=by,
             reader=reader,

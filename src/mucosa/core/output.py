@@ -79,8 +79,8 @@ class Draft:
     """The next result of `folder`. It grows in `path`, where it outlasts a kill or an error."""
 
     folder: Path
-    replaces_tables: bool = False
-    """Whether a table that the user has edited may be written over."""
+    replaces_tables: bool | None = None
+    """Whether a table that the user has edited may be written over. None where there is no `--replace`."""
     dropped: list[str] = field(default_factory=list)
     """Files that go with the earlier result though no command wrote them, such as a review of it."""
     _kept: dict[str, int | None] = field(default_factory=dict)
@@ -89,15 +89,23 @@ class Draft:
     def path(self) -> Path:
         return self.folder / STAGING
 
+    def file(self, name: str) -> Path:
+        """Where a file of the next result lies for now."""
+        return self.folder / name if name in self._kept or name.startswith(f"{REVIEW}/") else self.path / name
+
     def keep(self, names: Iterable[str]) -> None:
         """These files of the earlier result stay. The others will go, so none may have been edited."""
         earlier = files_written(self.folder)
         self._kept = {name: earlier[name] for name in names if name in earlier}
         self.refuse_edited(earlier.keys() - self._kept.keys())
 
+    def edited(self, names: Collection[str]) -> list[str]:
+        """Those of these files of the earlier result that the user has changed."""
+        return list(_edited(self.folder, names))
+
     def refuse_edited(self, names: Collection[str]) -> None:
-        for name in _edited(self.folder, names):
-            if not name.endswith(".csv"):
+        for name in self.edited(names):
+            if self.replaces_tables is None or not name.endswith(".csv"):
                 raise InputError(self.folder / name, f"{_EDITED}; choose another folder")
             if not self.replaces_tables:
                 raise InputError(self.folder / name, f"{_EDITED}; rename it to keep it, or add --replace")
@@ -107,12 +115,16 @@ class Draft:
         _remove(self.path, [name for name in self.files() if name not in but])
 
     def files(self) -> set[str]:
-        return set(_files_under(self.path, self.path)) - {MANIFEST, _READY}
+        return set(files_under(self.path, self.path)) - {MANIFEST, _READY}
 
 
 @contextmanager
 def resumable_output(
-    path: PathLike, command: str, writes: Sequence[str], editable: Sequence[str] = (), replace: bool = False
+    path: PathLike,
+    command: str,
+    writes: Sequence[str],
+    editable: Sequence[str] = (),
+    replace: bool | None = None,
 ) -> Iterator[Draft]:
     """Yield a draft, as an interrupted run left it. It replaces the last result if the block succeeds.
 
@@ -129,7 +141,7 @@ def resumable_output(
         try:
             yield draft
         except BaseException:
-            if not draft.files():
+            if all(name.startswith(f"{PRIVATE}/") for name in draft.files()):  # No work is lost with it.
                 shutil.rmtree(draft.path, ignore_errors=True)
             raise
         files = {
@@ -165,7 +177,7 @@ def revision(folder: Path, left_alone: list[InputError]) -> Iterator[Path]:
     """
     with locked(folder), TemporaryDirectory(prefix=".partial-", dir=folder) as name:
         yield (path := Path(name))
-        names, manifest = set(_files_under(path, path)), _manifest(folder)
+        names, manifest = set(files_under(path, path)), _manifest(folder)
         if manifest is None:
             raise InputError(folder, f"has no {MANIFEST}; copy a result with its hidden files")
         foreign = {name for name in names - manifest.files.keys() if os.path.lexists(folder / name)}
@@ -211,7 +223,7 @@ def _edited(folder: Path, names: Collection[str]) -> Iterator[str]:
             yield name
 
 
-def _files_under(entry: Path, root: Path) -> Iterator[str]:
+def files_under(entry: Path, root: Path) -> Iterator[str]:
     if entry.is_file():
         yield entry.relative_to(root).as_posix()
     for parent, _, names in os.walk(entry):
@@ -225,7 +237,7 @@ def _refuse_others_work(draft: Draft, command: str, writes: Sequence[str]) -> No
         raise InputError(draft.folder, f"holds the output of `mucosa {other}`; choose another folder")
     ours = {name.partition("/")[0] for name in files_written(draft.folder)}
     for entry in (entry for pattern in writes for entry in draft.folder.glob(pattern)):
-        for name in () if entry.name in ours else _files_under(entry, draft.folder):
+        for name in () if entry.name in ours else files_under(entry, draft.folder):
             if not Path(name).name.startswith(".") and Path(name).name not in _LITTER:
                 raise InputError(draft.folder / name, _NOT_OURS)
 

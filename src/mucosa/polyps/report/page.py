@@ -2,20 +2,27 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from heapq import nlargest
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
+from mucosa.cohorts.report.section import statistics_section
 from mucosa.core.page import write_page
 from mucosa.polyps.report.thumbnails import thumbnail_of
 from mucosa.polyps.report.timeline import Lanes
+from mucosa.polyps.results.procedures import Procedures
 from mucosa.polyps.results.reviewed import Lesion, Reviewed, unreviewed
-from mucosa.polyps.results.schema import Picture, Record, Still, Video
+from mucosa.polyps.results.schema import Picture, Record, Still, Video, report_file
 from mucosa.polyps.results.summary import Summary
 
 MAX_PICTURES = 96
 MAX_VIDEOS = 100
 MAX_SKIPPED = 100
+MAX_ROWS = 2000
+ON_ONE_PAGE = 12
+"""Pictures in a procedure's report."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,13 @@ class Page:
         labels = summary.card.label_set
         self.has_lesions = labels.task.has_lesions
         self.colours = {name: "#" + bytes(labels.colour(n)).hex() for n, name in enumerate(labels.names) if n}
+
+    @cached_property
+    def procedures(self) -> Procedures:
+        return Procedures(self.summary.videos, self.reviews, self.summary.index.design)
+
+    def link(self, video: Video) -> str:
+        return quote(report_file(video.stem), errors="surrogateescape")
 
     def reviewed(self, record: Record) -> Reviewed:
         return self.reviews.get(record.source) or unreviewed(record)
@@ -50,7 +64,26 @@ class Page:
         write_page(path, f"polyps/report/{template}", page=self, summary=self.summary, **context)
 
 
-def write_report(path: Path, page: Page, **context: Any) -> None:
+def write_procedure_report(path: Path, page: Page, video: Video) -> None:
+    procedure, table = page.procedures.by_source[video.source], page.summary.index.design.table
+    lesions = procedure.reviewed.lesions
+    pictured = foremost(((video.source, lesion) for lesion in lesions), ON_ONE_PAGE).get(video.source, set())
+    page.write(
+        path,
+        "procedure.html",
+        procedure=procedure,
+        row=page.procedures.figures[video.source],
+        lanes=Lanes(video, lesions, pictured),
+        snapshots=ON_ONE_PAGE - len(pictured),
+        cells=[
+            (heading, text)
+            for name, heading in table.headings.items()
+            if (text := table.text(video.source, name))
+        ],
+    )
+
+
+def write_report(path: Path, page: Page) -> None:
     summary = page.summary
     lesions = {video.source: page.reviewed(video).lesions for video in summary.videos}
     pictured = foremost((source, lesion) for source, own in lesions.items() for lesion in own)
@@ -74,7 +107,10 @@ def write_report(path: Path, page: Page, **context: Any) -> None:
         marked_stills=sum(bool(page.standing(still)) for still in summary.stills),
         skipped=summary.skipped,
         max_skipped=MAX_SKIPPED,
-        **context,
+        max_rows=MAX_ROWS,
+        max_pictures=MAX_PICTURES,
+        procedures=page.procedures,
+        statistics=statistics_section(page.procedures.statistics, "procedure", "procedures"),
     )
 
 

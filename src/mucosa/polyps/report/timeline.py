@@ -2,10 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
+
+import numpy as np
 
 from mucosa.polyps.results.reviewed import Lesion
 from mucosa.polyps.results.schema import Video
+from mucosa.polyps.results.timeline import Stretch
 
 _LANES = 4
 _SLOTS = 200
@@ -35,6 +40,19 @@ class Lanes:
         length = self._duration_s
         step = next((step for step in _TICK_STEPS_S if length / step <= 10), 3600 * int(length / 36_000 + 1))
         return range(0, int(length * 0.97) + 1, step)
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        """Each step shows the scene at its middle. A loss of signal is drawn however short it is."""
+        timeline, step_s = self.video.timeline, self._duration_s / _SLOTS
+        exact = timeline.stretches()
+        if len(exact) <= _SLOTS:
+            return exact
+        steps = enumerate(timeline.scenes_at((np.arange(_SLOTS) + 0.5) * step_s))
+        runs = ((scene, [slot for slot, _ in run]) for scene, run in groupby(steps, itemgetter(1)))
+        lost = {int(each.start_s / step_s): each for each in exact if each.scene == "lost"}
+        coarse = [Stretch(slots[0] * step_s, (slots[-1] + 1) * step_s, scene) for scene, slots in runs]
+        return coarse + list(lost.values())
 
     @cached_property
     def bars(self) -> list[Bar]:

@@ -3,25 +3,26 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from mucosa.cohorts.report.section import statistics_section
 from mucosa.core.errors import InputError
 from mucosa.core.files import write_json
 from mucosa.core.output import revision
-from mucosa.polyps.report.page import Page, write_report
-from mucosa.polyps.results.procedures import Procedures
+from mucosa.polyps.report.page import Page, write_procedure_report, write_report
+from mucosa.polyps.results.schema import report_file
 from mucosa.polyps.results.summary import Summary
 from mucosa.polyps.results.tables import write_findings
 from mucosa.polyps.review.reviews import reviews_of
 
 
-def write_reports(summary: Summary, folder: Path) -> None:
-    reviews = reviews_of(summary)
-    procedures = Procedures(summary.videos, reviews, summary.index.design)
+def write_reports(summary: Summary, folder: Path, changed: Collection[str] | None = None) -> None:
+    """Of the procedures' own pages, only those of the sources in `changed`, if that is given."""
+    page = Page(summary, reviews_of(summary), folder)
     if summary.videos:
-        write_findings(summary, reviews, folder)
-        procedures.write(folder)
-    statistics = statistics_section(procedures.statistics, "procedure", "procedures")
-    write_report(folder / "report.html", Page(summary, reviews, folder), statistics=statistics)
+        write_findings(summary, page.reviews, folder)
+        page.procedures.write(folder)
+    for video in summary.videos:
+        if changed is None or video.source in changed or not summary.file(report_file(video.stem)).exists():
+            write_procedure_report(folder / report_file(video.stem), page, video)
+    write_report(folder / "report.html", page)
     write_json(folder / "summary.json", summary.to_json())
 
 
@@ -32,5 +33,5 @@ def refresh(summary: Summary, changed: Collection[str] | None = None) -> list[In
     """
     left_alone: list[InputError] = []
     with revision(summary.folder, left_alone) as folder:
-        write_reports(summary, folder)
+        write_reports(summary, folder, changed)
     return left_alone

@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field
 
 from mucosa.cohorts.design import Design
-from mucosa.core.files import Stored
+from mucosa.core.files import Stored, digest
 from mucosa.core.view import Box
 from mucosa.media.view.scene import Scene
 from mucosa.polyps.finding import Finding
 from mucosa.polyps.results.timeline import Timeline
+from mucosa.polyps.tracker import TrackerState
 from mucosa.runtime.card import ModelCard
 
 INDEX_FILE = "result/index.json"
@@ -32,6 +33,11 @@ class Settings(Stored):
     labelme: bool = False
     coco: bool = False
     dicom: bool = False
+    every_frame: bool = False
+
+    @property
+    def digest(self) -> str:
+        return digest([self.model_dump_json(exclude_defaults=True).encode()])
 
 
 class Outline(Stored):
@@ -90,14 +96,15 @@ class Checkpoint(Stored):
     size: tuple[int, int] | None = None
     overlay_parts_s: list[float] = []
     overlay_layout: tuple[int, int, int] | None = None
-    tracker: dict[str, Any] | None = None
+    tracker: TrackerState | None = None
 
 
 class _Source(Stored):
     source: str
     stem: str
-    fingerprint: str = ""
-    """Of the file and the settings."""
+    content: str = ""
+    settings: str = ""
+    """Digests of the file and of the `Settings`, by which a rerun knows that it is done."""
     overlay: str | None = None
     problems: list[str] = []
     """Why a part of it was skipped."""
@@ -113,6 +120,10 @@ class Still(_Source):
     picture: Picture
     mask: str
     scene: Scene | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        return True
 
     @property
     def regions(self) -> int:
@@ -188,6 +199,15 @@ def record_file(stem: str) -> str:
 
 def journal_file(stem: str) -> str:
     return f"result/frames/{stem}.jsonl"
+
+
+def parts_folder(stem: str) -> str:
+    """Holds a video's overlay until it is whole."""
+    return f"result/parts/{stem}.parts"
+
+
+def report_file(stem: str) -> str:
+    return f"procedures/{stem}.html"
 
 
 def thumbnail_file(stem: str) -> str:

@@ -11,9 +11,10 @@ from pydantic import ValidationError
 from mucosa.core.errors import InputError
 from mucosa.core.names import natural_key
 from mucosa.core.origins import read_origins
+from mucosa.core.output import Draft
 from mucosa.polyps.finding import Finding
 from mucosa.polyps.results.procedures import Procedures
-from mucosa.polyps.results.schema import FrameRow, Index, Record, Still, Video, journal_file
+from mucosa.polyps.results.schema import FrameRow, Index, Record, Still, Video, journal_file, record_file
 from mucosa.runtime.card import ModelCard
 
 
@@ -22,8 +23,8 @@ class Summary:
     folder: Path
     index: Index = field(repr=False)
     records: list[Record] = field(repr=False)
-    draft: Path | None = field(default=None, repr=False)
-    """While a run lasts, its newer files lie here."""
+    draft: Draft | None = field(default=None, repr=False)
+    """While a run lasts, it holds the newer files."""
 
     @property
     def card(self) -> ModelCard:
@@ -71,7 +72,11 @@ class Summary:
 
     def file(self, name: str) -> Path:
         """One of the paths that a record holds."""
-        return self.draft / name if self.draft and (self.draft / name).exists() else self.folder / name
+        return self.draft.file(name) if self.draft else self.folder / name
+
+    def is_new(self, record: Record) -> bool:
+        """Whether a run that still lasts has made it, so that no decision in the folder is about it."""
+        return self.file(record_file(record.stem)) != self.folder / record_file(record.stem)
 
     def path_of(self, record: Record) -> Path | None:
         """The source itself, if it is known and still there."""

@@ -88,11 +88,8 @@ class Timeline(Stored):
 
 
 def _with_dark_placed(scenes: NDArray[np.str_]) -> NDArray[np.str_]:
-    """A dark frame does not show where it is. Next to the outside, it is the light being off out there."""
-    seen = np.flatnonzero(~np.isin(scenes, ("dark", "lost")))
-    if not len(seen):
-        return scenes
-    after = seen.searchsorted(np.arange(len(scenes)))
-    is_outside = scenes[seen] == "outside"
-    beside_outside = is_outside[(after - 1).clip(0)] | is_outside[after.clip(max=len(seen) - 1)]
-    return np.where((scenes == "dark") & beside_outside, "outside", scenes)
+    """A dark frame does not show where it is. It is inside only between two lit ones that are."""
+    lit = np.flatnonzero(~np.isin(scenes, ("dark", "lost")))
+    is_inside = np.concatenate([[False], scenes[lit] != "outside", [False]])
+    after = lit.searchsorted(np.arange(len(scenes)))
+    return np.where((scenes == "dark") & ~(is_inside[after] & is_inside[after + 1]), "outside", scenes)

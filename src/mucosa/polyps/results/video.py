@@ -1,5 +1,6 @@
 """Recording one video frame by frame. Its record is saved every few seconds, so a kill loses no more."""
 
+import math
 import shutil
 import time
 from contextlib import ExitStack
@@ -19,36 +20,48 @@ from mucosa.polyps.results.schema import (
     Video,
     journal_file,
     key_frame_files,
+    parts_folder,
     record_file,
 )
+from mucosa.polyps.tracker import Tracker
 from mucosa.polyps.tracking.tracked import Tracked
 
 if TYPE_CHECKING:
     from mucosa.polyps.results.overlay_parts import OverlayPart
 
 SAVE_EVERY_S = 3.0
+_PATIENCE = 4
+"""A tracker's state holds no outline in motion, so a checkpoint waits so many times as long for a lull."""
+_LULL_S = 2.0
+_GAP_S, _GAP_STEPS = 1.0, 5
+"""A file that has no frame for so long, and for so many of its usual steps, had lost its signal."""
 
 
 class VideoRecorder(ExitStack):
     """Takes the frames that a tracker has seen, in order, from one thread. It goes on from a checkpoint."""
 
-    def __init__(self, video: Video, files: PictureFiles) -> None:
+    def __init__(self, video: Video, files: PictureFiles, tracker: Tracker | None = None) -> None:
+        """With a file's `tracker`, checkpoints hold all that is needed to read on from there."""
         super().__init__()
-        self.video, self.files = video, files
+        self.video, self.files, self._tracker = video, files, tracker
         self._at = video.checkpoint = video.checkpoint or Checkpoint()
         self._journal = self.enter_context(files.path(journal_file(video.stem)).open("ab"))
         self._journal.truncate(self._at.journal_bytes)
-        self._parts = files.folder / "result/parts" / f"{video.stem}.parts"
+        self._parts = files.folder / parts_folder(video.stem)
         self._part: OverlayPart | None = None
         self._unclosed = self.enter_context(ExitStack())
         self._unwritten: dict[Finding, Tracked] = {}
-        self._saved_at = time.monotonic()
+        self._saved_at, self._marked_s = time.monotonic(), -math.inf
 
     def add(self, tracked: Tracked, overlay: bool = True) -> None:
         video, at, regions = self.video, self._at, tracked.result.regions
         frame = tracked.result.frame.index
         if video.frames and frame > at.frame:
-            at.step_s = (tracked.time_s - at.time_s) / (frame - at.frame)
+            step_s = (tracked.time_s - at.time_s) / (frame - at.frame)
+            if self._tracker and video.frames > 1 and step_s > max(_GAP_S, _GAP_STEPS * at.step_s):
+                self.lose_signal(at.time_s + at.step_s, tracked.time_s)
+            else:
+                at.step_s = step_s
         at.frame, at.time_s = frame, tracked.time_s
         video.timeline.add(tracked.scene, tracked.time_s)
         video.timeline.last_until(tracked.time_s + at.step_s)
@@ -65,7 +78,9 @@ class VideoRecorder(ExitStack):
         self._write_best_frames([finding for finding in tracked.closed if finding in self._unwritten])
         if overlay and self.files.settings.overlay:
             self._draw(tracked)
-        if time.monotonic() - self._saved_at >= SAVE_EVERY_S:
+        self._marked_s = tracked.time_s if regions or tracked.sightings else self._marked_s
+        is_busy = self._tracker is not None and tracked.time_s - self._marked_s <= _LULL_S
+        if time.monotonic() - self._saved_at >= SAVE_EVERY_S * (_PATIENCE if is_busy else 1):
             self.save()
 
     def lose_signal(self, start_s: float, end_s: float) -> None:
@@ -87,6 +102,7 @@ class VideoRecorder(ExitStack):
     def save(self) -> None:
         """A checkpoint. The record goes last, so that all that it names is on the disk."""
         self._flush()
+        self._at.tracker = self._tracker.state() if self._tracker else None
         self._write_record()
         self._saved_at = time.monotonic()
 

@@ -32,7 +32,7 @@ from mucosa.runtime.segmenter import Segmenter
 NOTHING_DONE = "Nothing could be segmented."
 _WRITES = (
     "summary.json", "report.html", "regions.csv", "findings.csv", "masks", "overlays", "findings", "result",
-    "procedures.csv", *STATISTICS_FILES,
+    "procedures.csv", "procedures", *STATISTICS_FILES,
 )  # fmt: skip
 
 
@@ -55,7 +55,7 @@ def drafted_records(draft: Draft) -> list[Record]:
 def complete(draft: Draft, index: Index, records: list[Record], origins: Mapping[str, Path]) -> Summary:
     """Add the index, the tables and the reports to a draft whose `records` are whole."""
     index.stems = [record.stem for record in records]
-    summary = Summary(draft.folder, index, records, draft.path)
+    summary = Summary(draft.folder, index, records, draft)
     if not records:
         draft.clear()
         raise InputErrors(NOTHING_DONE, summary.skipped)

@@ -20,7 +20,7 @@ def reviews_of(summary: Summary) -> dict[str, Reviewed]:
     for record in summary.records:
         said = read_edits(summary.folder, record.stem)
         try:
-            if said.edits != Edits():
+            if said.edits != Edits() and not summary.is_new(record):
                 reviews[record.source] = reviewed(record, said)
         except MucosaError as error:
             raise InputError(summary.folder / edits_file(record.stem), str(error)) from error
