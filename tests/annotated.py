@@ -13,6 +13,8 @@ from mucosa.media.stills import read_mask
 
 SHAPE = (48, 64)
 SQUARE = [[10, 10], [29, 10], [29, 29], [10, 29]]
+AREA = [10, 10, 30, 10, 30, 30, 10, 30]
+"""`square()` as COCO has it, with corners between the pixels."""
 
 
 def picture(seed, shape=SHAPE):
@@ -63,6 +65,25 @@ def labelme(folder, name, shapes, **fields):
     save(folder / f"{name}.png", picture(name))
     document = {"shapes": shapes, "imagePath": f"{name}.png", "imageHeight": SHAPE[0], "imageWidth": SHAPE[1]}
     return write(folder / f"{name}.json", document | fields)
+
+
+def coco(folder, annotations, name="a", categories=((7, "polyp"),), file="coco.json"):
+    save(folder / "images" / f"{name}.png", picture(name))
+    document = {
+        "images": [{"id": 3, "file_name": f"{name}.png", "height": SHAPE[0], "width": SHAPE[1]}],
+        "categories": [{"id": number, "name": label} for number, label in categories],
+        "annotations": [{"image_id": 3, "category_id": 7} | each for each in annotations],
+    }
+    return write(folder / "annotations" / file, document)
+
+
+def voc(*boxes, prolog=""):
+    objects = "".join(
+        f"<object><name>Polyp</name><bndbox><xmin>{a}</xmin><ymin>{b}</ymin><xmax>{c}</xmax><ymax>{d}</ymax>"
+        "</bndbox></object>"
+        for a, b, c, d in boxes
+    )
+    return f"{prolog}<annotation><filename>old.jpg</filename>{objects}</annotation>"
 
 
 class Imported:

@@ -64,6 +64,10 @@ FILES = {
     "a.xml": b"<annotation><size><width>64</width><height>48</height></size>"
     b"<object><name>polyp</name><bndbox><xmin>1</xmin><ymin>2</ymin><xmax>30</xmax><ymax>40</ymax></bndbox>"
     b"</object></annotation>",
+    "annotations.xml": b'<annotations><image name="a.png" width="64" height="48">'
+    b'<box label="polyp" xtl="1" ytl="2" xbr="30" ybr="40" rotation="10"/>'
+    b'<ellipse label="polyp" cx="9" cy="9" rx="5" ry="3"/><polygon label="polyp" points="1,1;20,1;9,20"/>'
+    b'<mask label="polyp" rle="1, 3" left="1" top="1" width="2" height="2"/></image></annotations>',
     "a.txt": b"0 0.1 0.1 0.9 0.1 0.5 0.9\n1 0.5 0.5 0.2 0.2\n",
     "data.yaml": b"path: .\nnames:\n  0: polyp\n  1: ulcer\n",
     "labelmap.txt": b"background:0,0,0::\npolyp:255,255,255::\n",

@@ -1,12 +1,15 @@
 """The command as a whole: negatives, errors, limits, and importing again."""
 
 import shutil
+from base64 import b64encode
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from annotated import Imported, disc, labelme, picture, save, shape, snapshot, square, with_masks, write
 from PIL import Image
+from recordings import dicom
 from tiny_models import colour_model
 
 import mucosa
@@ -21,7 +24,7 @@ def plain(folder, names):
 
 def test_sources_merge_into_the_documented_layout(cli, tmp_path):
     sources = [with_masks(tmp_path / "one", "a"), labelme(tmp_path / "two", "b", [shape("Polyp")]).parent]
-    sources.append(plain(tmp_path / "three", "c"))
+    sources.append(plain(tmp_path / "normal", "c"))
     before = [snapshot(source) for source in sources]
     result = cli("import", *sources, "-o", tmp_path / "out", "--json")
     assert (result.exit_code, result.json["samples"], result.json["labels"]) == (
@@ -33,7 +36,7 @@ def test_sources_merge_into_the_documented_layout(cli, tmp_path):
     assert header.startswith("id,patient,split,image,mask,source")
     assert first.split(",")[3:6] == ["../one/images/a.png", "masks/a.png", "one"]
     assert [snapshot(source) for source in sources] == before
-    assert "three (1) were taken as NEGATIVES" in cli("import", *sources, "-o", tmp_path / "out").stdout
+    assert "normal (1) were taken as NEGATIVES" in cli("import", *sources, "-o", tmp_path / "out").stdout
 
 
 def test_every_bad_file_is_named_at_once(cli, tmp_path):
@@ -71,11 +74,9 @@ def test_doubtful_folders_are_not_taken_as_negatives(tmp_path):
     source = with_masks(tmp_path / "set", "a")
     with pytest.raises(MucosaError, match="import their parent"):
         Imported(source / "images")
-    with pytest.raises(MucosaError, match="seems to hold masks"):
+    with pytest.raises(MucosaError, match="look like masks"):
         Imported(source / "masks")
     write(plain(tmp_path / "via", "b") / "regions.json", {"b.png": {"regions": []}})
-    with pytest.raises(MucosaError, match="--negatives"):
-        Imported(tmp_path / "via")
     assert not Imported(source, negatives=tmp_path / "via").mask("b").any()
 
 
@@ -143,8 +144,8 @@ def test_a_correction_outlasts_imports_of_the_original(tmp_path):
     for sources in ([fixed, source], [source], [source, fixed]):
         result = Imported(sources)
         assert list(result.samples) == ["a"] and np.array_equal(result.mask("a"), square())
-    labelme(source, "a", [shape("ulcer")])
-    assert Imported(source).labels == ("background", "ulcer")
+    labelme(source, "a", [shape("ulcer"), shape(points=[[1, 1], [5, 5]], kind="rectangle")])
+    assert Imported(source).labels == ("background", "polyp", "ulcer")
 
 
 def test_a_mended_typo_leaves_no_label_behind(tmp_path):
@@ -155,7 +156,58 @@ def test_a_mended_typo_leaves_no_label_behind(tmp_path):
     result = Imported(tmp_path / "set")
     assert result.labels == ("background", "ulcer", "polyp")
     assert [result.mask(name).max() for name in "ab"] == [2, 1]
-    assert Imported(tmp_path / "set", rename={"ulcer": "polyp"}).mask("b").max() == 1
+    assert Imported(tmp_path / "set", rename={"ulcer": "polyp"}, labels="polyp").mask("b").max() == 1
+
+
+@pytest.mark.parametrize("rename", [{"adenoma": "polyp", "cancer": "polyp"}, {"cancer": "background"}])
+@pytest.mark.parametrize("again", ["set", "other"])
+def test_stored_classes_are_merged_or_dropped_only_on_request(tmp_path, rename, again):
+    for name, label in (("a", "adenoma"), ("b", "cancer")):
+        labelme(tmp_path / "set", name, [shape(label)])
+    labelme(tmp_path / "other", "c", [shape("adenoma")])
+    before = snapshot(Imported(tmp_path / "set").summary.folder)
+    with pytest.raises(
+        MucosaError, match=r"would merge or drop .*cancer\. Import into a new folder"
+    ) as refusal:
+        Imported(tmp_path / again, rename=rename)
+    assert snapshot(tmp_path / "dataset") == before
+    advised = str(refusal.value).split("--labels ")[1].strip("'")
+    assert len(Imported(tmp_path / again, rename=rename, labels=advised).labels) == 2
+
+
+def test_a_forgotten_option_discards_no_class(tmp_path):
+    source = with_masks(tmp_path / "set", {"a": np.dstack([disc(255, (9, 9), 6), disc(255), disc(0)])})
+    assert "#ff0000" in Imported(source).labels
+    Imported(source, colours={"red": "adenoma", "green": "cancer"})
+    with pytest.raises(MucosaError, match="drop the dataset's adenoma, cancer"):
+        Imported(source)
+    more = Imported(with_masks(tmp_path / "more", "b"), rename={"cancer": "carcinoma"})
+    assert more.labels == ("background", "adenoma", "carcinoma", "polyp")
+
+
+def test_every_still_that_segment_reads(tmp_path):
+    source = with_masks(tmp_path / "set", "abcde")
+    for path in (source / "images").iterdir():
+        path.unlink()
+    save(source / "images/a.jp2", picture("a"))
+    save(source / "images/b.avif", picture("b"), quality=100, subsampling="4:4:4")
+    save(source / "images/c", picture("c"), format="PNG")
+    dicom(source / "images/d.dcm", picture("d"))
+    cv2.imwrite(str(source / "images/e.png"), picture("e")[..., ::-1].astype(np.uint16) * 4)
+    result = Imported(source)
+    for name in "abcde":
+        rgb, mask = result.samples[name].read()
+        assert np.abs(rgb.astype(int) - picture(name)).mean() < 2 and np.array_equal(mask, disc())
+
+
+def test_a_picture_from_within_an_annotation_is_blank_outside_the_view(tmp_path):
+    monitor = np.pad(picture(1, (200, 200)), ((0, 0), (120, 0), (0, 0)))
+    monitor[20:22, 10:90] = 255
+    data = b64encode(save(tmp_path / "monitor.png", monitor).read_bytes()).decode()
+    outline = [[200, 80], [240, 80], [240, 120]]
+    write(tmp_path / "set/a.json", {"shapes": [shape(points=outline)], "imageData": data})
+    rgb, mask = Imported(tmp_path / "set").samples["a"].read()
+    assert not rgb[:, :100].any() and np.array_equal(rgb[mask == 1], monitor[mask == 1])
 
 
 def test_neither_a_bad_file_nor_a_bare_picture_replaces_an_annotation(tmp_path):
@@ -182,7 +234,9 @@ def test_a_deleted_picture_goes_and_its_patient_is_remembered(tmp_path):
 def test_a_source_that_has_moved_or_is_offline_loses_nothing(tmp_path):
     first = Imported(with_masks(tmp_path / "set", "abc"))
     shutil.move(tmp_path / "set", tmp_path / "moved")
-    assert len(Imported(with_masks(tmp_path / "other", "d")).samples) == 4
+    offline = Imported(with_masks(tmp_path / "other", "d"))
+    assert len(offline.samples) == 4 and "cannot be reached" in offline.warnings
+    assert (offline.summary.changes["kept"], offline.summary.changes["unreachable"]) == (0, 3)
     result = Imported(tmp_path / "moved")
     assert first.splits.items() < result.splits.items() and len(result.samples) == 4
     assert all(sample.image.exists() for sample in result.dataset.samples)

@@ -116,7 +116,7 @@ def test_a_colour_means_one_class_in_every_file(tmp_path):
 def test_a_colour_that_the_map_lacks_is_reported(tmp_path):
     source = with_masks(tmp_path / "set", {"a": COLOURS[BINARY], "b": COLOURS[TWO]})
     result = Imported(source, colours={"#ff0000": "adenoma"})
-    assert result.skipped == {"b.png": "its colour #00a0ff is not in the label map"}
+    assert result.skipped == {"b.png": "its colour #00a0ff is not in the label map; name it with --colour"}
     assert list(result.samples) == ["a"]
 
 

@@ -4,7 +4,7 @@ from base64 import b64encode
 
 import numpy as np
 import pytest
-from annotated import SHAPE, Imported, disc, labelme, picture, save, shape, square, write
+from annotated import AREA, SHAPE, Imported, coco, disc, labelme, picture, save, shape, square, voc, write
 from PIL import Image
 
 from mucosa import MucosaError
@@ -12,31 +12,9 @@ from mucosa.core.view import Box
 from mucosa.data.formats import run_lengths
 from mucosa.media.stills import read_image, read_mask
 
-AREA = [10, 10, 30, 10, 30, 30, 10, 30]
-"""`square()` as COCO has it, with corners between the pixels."""
-
 
 def encoded(path):
     return b64encode(path.read_bytes()).decode()
-
-
-def coco(folder, annotations, name="a", categories=((7, "polyp"),), file="coco.json"):
-    save(folder / "images" / f"{name}.png", picture(name))
-    document = {
-        "images": [{"id": 3, "file_name": f"{name}.png", "height": SHAPE[0], "width": SHAPE[1]}],
-        "categories": [{"id": number, "name": label} for number, label in categories],
-        "annotations": [{"image_id": 3, "category_id": 7} | each for each in annotations],
-    }
-    return write(folder / "annotations" / file, document)
-
-
-def voc(*boxes, prolog=""):
-    objects = "".join(
-        f"<object><name>Polyp</name><bndbox><xmin>{a}</xmin><ymin>{b}</ymin><xmax>{c}</xmax><ymax>{d}</ymax>"
-        "</bndbox></object>"
-        for a, b, c, d in boxes
-    )
-    return f"{prolog}<annotation><filename>old.jpg</filename>{objects}</annotation>"
 
 
 @pytest.mark.parametrize(

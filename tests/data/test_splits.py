@@ -13,8 +13,8 @@ from PIL import Image
 from mucosa import MucosaError
 from mucosa.data.dataset import Sample
 from mucosa.data.duplicates import fingerprint, near_duplicates
-from mucosa.data.splits import assign_folds
 from mucosa.media.stills import read_image
+from mucosa.training.folds import assign_folds
 
 PATTERN = r"^(.+)_"
 

@@ -17,7 +17,7 @@ from mucosa.core.files import MAX_JSON_BYTES
 from mucosa.core.tables.sheets import MAX_LINES, MAX_TABLE_BYTES
 from mucosa.core.tables.table import MAX_CELLS, MAX_COLUMNS
 from mucosa.data.formats.canvas import MAX_POINTS, MAX_SHAPES
-from mucosa.data.formats.label_maps import MAX_TEXT_BYTES
+from mucosa.data.formats.xml_files import MAX_XML_BYTES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 
@@ -99,7 +99,7 @@ CASES = {
     "run lengths": (IMPORT, "all.json", coco({"size": SHAPE, "counts": [1, 10**12]}), "do not add up"),
     "run-length size": (IMPORT, "all.json", coco({"size": [10**6] * 2, "counts": [10**12]}), "size mismatch"),
     "YOLO points": (IMPORT, "a.txt", text("0" + " 0.5 0.5" * (MAX_POINTS + 1)), "3 to 100,000"),
-    "XML size": (IMPORT, "a.xml", zeros(MAX_TEXT_BYTES + 1), "limit of 16 MB"),
+    "XML size": (IMPORT, "a.xml", zeros(MAX_XML_BYTES + 1), "limit of 64 MB"),
     "XML entities": (IMPORT, "a.xml", text(ENTITIES), "DOCTYPE"),
     "table size": (RANK, "t.csv", zeros(MAX_TABLE_BYTES + 1), "limit of 256 MB"),
     "workbook": (RANK, "t.xlsx", unpacking_workbook, "unpacks to more"),

@@ -28,6 +28,10 @@ def command(
     images: Annotated[
         Path | None, Option(help="Where the pictures are, if not with their annotations.")
     ] = None,
+    mask_pattern: Annotated[
+        str | None,
+        Option(metavar="PATTERN", help="A mask's name without its suffix: 'p{name}' or '{name}_{label}'."),
+    ] = None,
     task: Annotated[
         Task | None,
         Option(help="What the dataset is for.  [default: cleanliness for its labels, else lesions]"),
@@ -62,7 +66,7 @@ def command(
     seed: Annotated[int, Option(help="Chooses the split.")] = 0,
     as_json: console.Json = False,
 ) -> None:
-    """Make a dataset from LabelMe, masks, COCO, VOC or YOLO files.
+    """Make a dataset from LabelMe, masks, COCO, CVAT, VOC or YOLO files.
 
     The format is found by itself. Importing into a dataset again adds to it and corrects it, and no patient
     changes split. --negatives, --unlabelled, --rename and --colour may be repeated.
@@ -76,6 +80,7 @@ def command(
             negatives=negatives or (),
             unlabelled=unlabelled or (),
             images=images,
+            mask_pattern=mask_pattern,
             task=task,
             labels=labels,
             rename=_pairs(rename, "--rename OLD=NEW"),

@@ -1,13 +1,13 @@
 """Writing masks as LabelMe and COCO files, to be corrected and imported again."""
 
 import json
-from contextlib import ExitStack
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mucosa.core.files import PathLike, atomic_path, write_json
+from mucosa.core.files import PathLike, write_json, write_text
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE, LabelSet
 from mucosa.data.dataset import relative_path
@@ -46,36 +46,27 @@ def write_labelme(json_path: PathLike, image_path: PathLike, mask: Pixels, label
     write_json(path, document)
 
 
-class CocoWriter(ExitStack):
-    """A COCO instances file, written as pictures are added. It appears when the `with` block succeeds.
+class CocoWriter(AbstractContextManager["CocoWriter"]):
+    """A COCO instances file. It appears when the `with` block succeeds.
 
     A region with holes becomes a run-length mask, which CVAT edits with its brush; the others are polygons.
     """
 
     def __init__(self, path: PathLike, labels: LabelSet) -> None:
-        super().__init__()
         self._path, self._labels = Path(path), labels
         self._images: list[dict[str, Any]] = []
-        self._annotations = 0
+        self._annotations: list[str] = []
+        """As JSON, which takes far less memory."""
         # `clean` is listed so that it comes back as class 0. Ids start at 1: CVAT reads 0 as no label.
-        listed = labels.counted
-        self._category_ids = {value: number for number, value in enumerate(listed, 1)}
-
-    def __enter__(self) -> "CocoWriter":
-        temporary = self.enter_context(atomic_path(self._path))
-        self._file = self.enter_context(temporary.open("w", encoding="utf-8"))
-        self._file.write('{"info": {}, "licenses": [], "annotations": [')
-        self.push(self._finish)
-        return self
+        self._category_ids = {value: number for number, value in enumerate(labels.counted, 1)}
 
     def add(self, file_name: str, mask: Pixels) -> None:
         image_id = len(self._images) + 1
         height, width = mask.shape
         self._images.append({"id": image_id, "file_name": file_name, "width": width, "height": height})
         for component in components(mask):
-            self._annotations += 1
             annotation = {
-                "id": self._annotations,
+                "id": len(self._annotations) + 1,
                 "image_id": image_id,
                 "category_id": self._category_ids.setdefault(component.value, len(self._category_ids) + 1),
                 "segmentation": _segmentation(component, mask),
@@ -83,16 +74,14 @@ class CocoWriter(ExitStack):
                 "bbox": component.box,
                 "iscrowd": int(component.has_holes),
             }
-            self._file.write(("\n" if self._annotations == 1 else ",\n") + json.dumps(annotation))
+            self._annotations.append(json.dumps(annotation))
 
-    def _finish(self, *error: object) -> None:
-        categories = [
-            {"id": number, "name": _name(value, self._labels), "supercategory": ""}
-            for value, number in self._category_ids.items()
-        ]
-        self._file.write(
-            f'],\n"categories": {json.dumps(categories)},\n"images": {json.dumps(self._images)}}}\n'
-        )
+    def __exit__(self, error: object, *details: object) -> None:
+        ids = self._category_ids
+        categories = [{"id": ids[v], "name": _name(v, self._labels), "supercategory": ""} for v in ids]
+        rest = json.dumps({"info": {}, "licenses": [], "categories": categories, "images": self._images})
+        if not error:
+            write_text(self._path, f'{rest[:-1]}, "annotations": [{", ".join(self._annotations)}]}}\n')
 
 
 def _name(value: int, labels: LabelSet) -> str:

@@ -10,7 +10,8 @@ from mucosa.core.frame import Pixels
 from mucosa.core.labels import LabelSet, StoredLabels
 from mucosa.core.tables.table import read_table
 from mucosa.core.view import Box
-from mucosa.media.stills import read_image, read_mask
+from mucosa.media.sources import read_still
+from mucosa.media.stills import read_mask
 
 SPLITS = ("train", "val", "test")
 COLUMNS = ("id", "patient", "split", "image", "mask")
@@ -51,7 +52,7 @@ class Dataset:
 
 def read_picture_of(mask: Pixels, image: Path) -> Pixels:
     """A dataset does not copy its pictures, so one may have changed since its mask was made."""
-    rgb = read_image(image)
+    rgb = read_still(image)
     if rgb.shape[:2] != mask.shape:
         raise InputError(image, "no longer has the size of its mask; import it again")
     return rgb

@@ -50,36 +50,28 @@ class Component:
         allowed = _LOSS * np.count_nonzero(self.inside)
         shape = (self.box.height, self.box.width)
         tries = (cv2.approxPolyDP(edge, tolerance, True)[:, 0] for tolerance in _TOLERANCES)
-        close = (
-            p for p in tries if len(p) > 2 and np.count_nonzero(fill(p, shape) != self.filled) <= allowed
-        )
-        points = next(close, exact)
-        return np.pad(points, ((0, max(0, 3 - len(points))), (0, 0)), "edge") + np.array(
-            self.box[:2], np.int32
-        )
+        fit = (p for p in tries if len(p) > 2 and np.count_nonzero(fill(p, shape) != self.filled) <= allowed)
+        points = next(fit, exact) + np.array(self.box[:2], np.int32)
+        return np.pad(points, ((0, max(0, 3 - len(points))), (0, 0)), "edge")
 
 
 def components(mask: Pixels, with_class_0: bool = False) -> Iterator[Component]:
     """Neighbours by a corner count as apart, so that two components either nest or do not overlap."""
     for value in np.flatnonzero(cv2.calcHist([mask], [0], None, [256], [0, 256])).tolist():
         if value or with_class_0:
-            _, numbers, stats, _ = cv2.connectedComponentsWithStats(
-                (mask == value).view(np.uint8), connectivity=4
-            )
+            area = (mask == value).view(np.uint8)
+            _, numbers, stats, _ = cv2.connectedComponentsWithStats(area, connectivity=4)
             for number, (*sides, _) in enumerate(stats.tolist()[1:], 1):
                 box = Box(*sides)
                 inside = (numbers[box.slices] == number).view(np.uint8)
-                yield Component(
-                    value, box, inside, cv2.drawContours(inside.copy(), [_contour(inside)], 0, 1, cv2.FILLED)
-                )
+                filled = cv2.drawContours(inside.copy(), [_contour(inside)], 0, 1, cv2.FILLED)
+                yield Component(value, box, inside, filled)
 
 
 def in_painting_order(mask: Pixels) -> Iterator[Component]:
     """Patches whose filled outlines, each drawn over the last, give `mask`. Holes come as class 0."""
     painted = np.zeros_like(mask)
-    for component in sorted(
-        components(mask, with_class_0=True), key=lambda component: -np.count_nonzero(component.filled)
-    ):
+    for component in sorted(components(mask, with_class_0=True), key=lambda c: -np.count_nonzero(c.filled)):
         area = painted[component.box.slices]
         if component.value or area[component.inside > 0].any():
             area[component.filled > 0] = component.value

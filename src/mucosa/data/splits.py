@@ -1,11 +1,10 @@
-"""Splits and folds that keep each group whole, and that depend only on the groups' names and a seed."""
+"""Splits that keep each group whole, and that depend only on the groups' names and a seed."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from hashlib import sha256
 
 from mucosa.core.errors import MucosaError
-from mucosa.data.dataset import SPLITS, Sample
+from mucosa.data.dataset import SPLITS
 from mucosa.data.formats.item import UNLABELLED, Report
 from mucosa.data.importing.draft import Draft
 from mucosa.data.lists import grouped
@@ -23,21 +22,6 @@ def parse_ratio(ratio: str) -> Shares:
     if not (parts and parts["train"] > 0 and all(0 <= part < 1e9 for part in parts.values())):
         raise MucosaError(f"The ratio must be train:val:test, such as 8:1:1, not {ratio!r}.")
     return {split: part / sum(parts.values()) for split, part in parts.items()}
-
-
-def assign_folds(samples: Sequence[Sample], k: int, seed: int = 0) -> list[int]:
-    """Each sample's fold, from 0 to `k` - 1. Groups stay whole, and folds come out about equally large."""
-    sizes = Counter(sample.group for sample in samples)
-    if not 2 <= k <= len(sizes):
-        raise MucosaError(
-            f"Cannot make {k} folds: it takes at least 2, and a patient for each ({len(sizes)} here)."
-        )
-    totals, folds = [0] * k, {}
-    # Large groups go first, for balance. Those within a factor of two go in the seed's order.
-    for group in sorted(sizes, key=lambda group: (-sizes[group].bit_length(), _lot(group, seed))):
-        folds[group] = totals.index(min(totals))
-        totals[folds[group]] += sizes[group]
-    return [folds[sample.group] for sample in samples]
 
 
 def keep_patients_in_place(people: Iterable[Group], remembered: Mapping[str, str], report: Report) -> None:
@@ -65,7 +49,7 @@ def assign_splits(drafts: list[Draft], shares: Shares, seed: int, report: Report
     for draft in drafts:
         if not draft.split and (draft.given_split != "train" or draft.source in with_val):
             draft.split = draft.given_split
-    groups = sorted(grouped(drafts, lambda d: d.group).values(), key=lambda group: _lot(group[0].group, seed))
+    groups = sorted(grouped(drafts, lambda d: d.group).values(), key=lambda group: lot(group[0].group, seed))
     for group in groups:
         _follow_the_group(group)
     # Validation should not resemble the test set either, so groups with a foot in it come last.
@@ -139,5 +123,5 @@ def _stratum(draft: Draft) -> tuple[bool, str]:
     return not draft.classes, draft.source
 
 
-def _lot(name: str, seed: int) -> bytes:
+def lot(name: str, seed: int) -> bytes:
     return sha256(f"{seed}:{name}".encode(errors="backslashreplace")).digest()

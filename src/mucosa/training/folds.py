@@ -1,13 +1,14 @@
 """Cross-validation by patient: every sample gets a mask from a model that never saw its patient."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mucosa.core.errors import InputError
+from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.progress import Progress
 from mucosa.data.dataset import Dataset, Sample
-from mucosa.data.splits import assign_folds
+from mucosa.data.splits import lot
 from mucosa.media.stills import read_mask, write_mask
 from mucosa.runtime.segmenter import load
 from mucosa.runtime.store import PREDICTIONS
@@ -16,6 +17,21 @@ if TYPE_CHECKING:
     from mucosa.training.model_maker import ModelMaker
 
 _VALIDATION_PARTS = 9
+
+
+def assign_folds(samples: Sequence[Sample], k: int, seed: int = 0) -> list[int]:
+    """Each sample's fold, from 0 to `k` - 1. Groups stay whole, and folds come out about equally large."""
+    sizes = Counter(sample.group for sample in samples)
+    if not 2 <= k <= len(sizes):
+        raise MucosaError(
+            f"Cannot make {k} folds: it takes at least 2, and a patient for each ({len(sizes)} here)."
+        )
+    totals, folds = [0] * k, {}
+    # Large groups go first, for balance. Those within a factor of two go in the seed's order.
+    for group in sorted(sizes, key=lambda group: (-sizes[group].bit_length(), lot(group, seed))):
+        folds[group] = totals.index(min(totals))
+        totals[folds[group]] += sizes[group]
+    return [folds[sample.group] for sample in samples]
 
 
 def with_validation(

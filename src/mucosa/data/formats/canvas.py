@@ -1,7 +1,9 @@
 """Drawing named shapes into a mask. Later shapes cover earlier ones, and a bad one raises `ValueError`."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
@@ -11,14 +13,16 @@ from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE
 from mucosa.core.view import Box
 from mucosa.data.formats.item import MaskValue, Shape, Truth, check_size
+from mucosa.data.formats.layout import names_lesion
 from mucosa.data.formats.polygons import fill_between_pixels, row_spans
 
 MAX_POINTS = 100_000
 """In one polygon. An outline that visits every edge pixel of a lesion in a 4K frame has under 10,000."""
 MAX_SHAPES = 20_000
 """In one picture."""
+MAX_COORDINATE = 100_000
 
-Coordinate = Annotated[float, Field(ge=-100_000, le=100_000, allow_inf_nan=False)]
+Coordinate = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE, allow_inf_nan=False)]
 Point = tuple[float, float]
 Label = str | MaskValue
 
@@ -26,7 +30,7 @@ Label = str | MaskValue
 class Canvas:
     """Draws with Pillow, as LabelMe does: OpenCV fills other pixels along the edges."""
 
-    def __init__(self, shape: Shape, stated: tuple[int | None, int | None] = (None, None)) -> None:
+    def __init__(self, shape: Shape, stated: tuple[int | None, ...] = (None,)) -> None:
         check_size(stated, shape)
         self.shape = shape
         self._image = Image.new("L", shape[::-1])
@@ -75,18 +79,36 @@ class Canvas:
     def bitmap(self, label: Label, inside: Pixels, corner: tuple[int, int] = (0, 0)) -> None:
         self._image.paste(self.value(label), corner, Image.fromarray(inside > 0))
 
-    def box(self, label: Label, left: float, top: float, right: float, bottom: float) -> None:
-        """A box as a weak label: its inscribed ellipse, which is closer to a lesion than the box is."""
-        x0, x1 = np.clip(sorted((round(left), round(right))), 0, self._image.width).tolist()
-        y0, y1 = np.clip(sorted((round(top), round(bottom))), 0, self._image.height).tolist()
+    def box(self, label: Label, x0: float, y0: float, x1: float, y1: float, degrees: float = 0) -> None:
+        """A weak label, maybe turned clockwise. Its inscribed ellipse is closer to a lesion than it is."""
+        corners = np.sort([[x0, y0], [x1, y1]], axis=0)
+        (x, y), half = corners.mean(axis=0), np.ptp(corners, axis=0) / 2
+        growth = np.outer([-1, 1], np.abs(_turning(degrees)) @ half - half)
+        x0, y0, x1, y1 = map(int, np.round(corners + growth).clip(0, self._image.size).flat)
         if x0 == x1 or y0 == y1:
             raise ValueError("a box is empty or lies outside the picture")
-        self.pen.ellipse((x0, y0, x1 - 1, y1 - 1), fill=self.value(label))
+        if degrees:
+            self.area(label, ellipse(x, y, half[0], half[1], degrees))
+        else:
+            self.pen.ellipse((x0, y0, x1 - 1, y1 - 1), fill=self.value(label))
         self._boxes.append((self._values[label], Box(x0, y0, x1 - x0, y1 - y0)))
 
-    def truth(self) -> Truth:
+    def truth(self, tags: Iterable[str] = ()) -> Truth:
+        """`tags` are labels of the whole picture."""
+        if not self._shapes and (tag := next(filter(names_lesion, tags), None)):
+            raise ValueError(f"it is tagged {tag!r}, but has no outline or box")
         boxes = tuple(self._boxes) if len(self._boxes) == self._shapes else ()
         return Truth(np.asarray(self._image), {value: label for label, value in self._values.items()}, boxes)
+
+
+def ellipse(x: float, y: float, across: float, down: float, degrees: float) -> list[Point]:
+    angles = np.radians(np.arange(0, 360, 2))
+    upright = np.array([across * np.cos(angles), down * np.sin(angles)])
+    return [(x + right, y + below) for right, below in (_turning(degrees) @ upright).T]
+
+
+def _turning(degrees: float) -> NDArray[np.float64]:
+    return cv2.getRotationMatrix2D((0, 0), -degrees, 1)[:, :2]
 
 
 def pairs(numbers: list[float]) -> list[Point]:

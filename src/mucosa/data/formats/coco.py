@@ -1,11 +1,10 @@
 """COCO instance files: polygons, both run-length encodings, and boxes where there is nothing better."""
 
-import re
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AliasPath, BaseModel, ConfigDict, Field, model_validator
 
 from mucosa.core.errors import InputError
 from mucosa.core.files import validated
@@ -13,6 +12,8 @@ from mucosa.data.formats import layout, run_lengths
 from mucosa.data.formats.canvas import Canvas, Coordinate, pairs
 from mucosa.data.formats.item import Found, Item, Shape, Truth, check_size
 from mucosa.data.formats.tree import Tree
+
+_Numbers = Annotated[list[Coordinate], Field(fail_fast=True)]
 
 
 class _Entry(BaseModel):
@@ -41,9 +42,6 @@ class _File(_Entry):
     """Checked picture by picture, so that one bad entry costs one picture."""
 
 
-_Numbers = Annotated[list[Coordinate], Field(fail_fast=True)]
-
-
 class _Runs(_Entry):
     size: tuple[int, int]
     counts: Annotated[list[int], Field(fail_fast=True)] | str
@@ -54,6 +52,7 @@ class _Annotation(_Entry):
     segmentation: list[_Numbers] | None = Field(None, fail_fast=True)
     runs: _Runs | None = None
     bbox: _Numbers | None = None
+    rotation: Coordinate = Field(0, validation_alias=AliasPath("attributes", "rotation"))
 
     @model_validator(mode="before")
     @classmethod
@@ -80,45 +79,41 @@ def find(tree: Tree, path: Path, document: dict[str, Any], found: Found) -> None
         if image_id in annotations:
             annotations[image_id].append(entry)
         else:
-            found.problems.append(InputError(path, f"annotations.{number} belongs to no listed image"))
+            found.refuse(path, f"annotations.{number} belongs to no listed image")
+    has_strays = sum(map(len, annotations.values())) < len(file.annotations)
     names = {category.id: category.name for category in file.categories}
     # Some tools list the parent of the real categories as a category too.
     parents = {each.supercategory for each in file.categories if each.supercategory != each.name}
     found.labels += [name for name in names.values() if name not in parents]
-    split = layout.split_among([*re.split(r"[ _.-]", path.stem), *tree.relative(path).parts[:-1]])
+    split = layout.split_among([path.stem]) or tree.split_of(path.parent)
+    has_outlines = any(entry.get("segmentation") for each in annotations.values() for entry in each)
     for image in file.images:
         with found.reporting():
-            picture = tree.locate(image.file_name, path, split)
-            if picture is None:
-                raise InputError(
-                    path, f"its picture {image.file_name} is missing; --images says where to look"
-                )
+            picture = tree.picture(image.file_name, path, split)
+            if has_strays and not annotations[image.id]:
+                found.explained.add(picture)
+                raise InputError(picture, f"has no annotation in {path.name}, but a stray one may be its own")
             draw = partial(_draw, path, image, annotations[image.id], names)
-            found.items.append(Item(picture, path, "COCO", draw, split))
+            found.items.append(Item(picture, path, "COCO" if has_outlines else "COCO boxes", draw, split))
 
 
 def _draw(path: Path, image: _Image, entries: list[Any], names: dict[str, str], shape: Shape) -> Truth:
     try:
         canvas = Canvas(shape, (image.height, image.width))
-        for entry in entries:
-            annotation = validated(_Annotation, entry, path)
-            if annotation.category_id not in names:
-                raise ValueError(f"category {annotation.category_id} is not listed")
-            _draw_annotation(canvas, names[annotation.category_id], annotation)
+        for each in (validated(_Annotation, entry, path) for entry in entries):
+            if (label := names.get(each.category_id)) is None:
+                raise ValueError(f"category {each.category_id} is not listed")
+            if each.runs:
+                check_size(each.runs.size, shape, "a run-length mask")
+                canvas.bitmap(label, run_lengths.decode(each.runs.counts, shape))
+            elif each.segmentation and any(each.segmentation):
+                for polygon in each.segmentation:
+                    canvas.area(label, pairs(polygon))
+            elif each.bbox and len(each.bbox) == 4:
+                x, y, width, height = each.bbox
+                canvas.box(label, x, y, x + width, y + height, each.rotation)
+            else:
+                raise ValueError("an annotation has neither a segmentation nor a box")
     except (InputError, ValueError) as error:
         raise InputError(path, f"{image.file_name}: {getattr(error, 'reason', error)}") from error
     return canvas.truth()
-
-
-def _draw_annotation(canvas: Canvas, label: str, annotation: _Annotation) -> None:
-    if annotation.runs:
-        check_size(annotation.runs.size, canvas.shape, "a run-length mask")
-        canvas.bitmap(label, run_lengths.decode(annotation.runs.counts, canvas.shape))
-    elif annotation.segmentation and any(annotation.segmentation):
-        for polygon in annotation.segmentation:
-            canvas.area(label, pairs(polygon))
-    elif annotation.bbox and len(annotation.bbox) == 4:
-        x, y, width, height = annotation.bbox
-        canvas.box(label, x, y, x + width, y + height)
-    else:
-        raise ValueError("an annotation has neither a segmentation nor a box")

@@ -19,6 +19,7 @@ Shape = tuple[int, int]
 
 NEGATIVES = "negatives"
 UNLABELLED = "unlabelled"
+EXPORT = "export the annotations as COCO, LabelMe, CVAT for images, Pascal VOC or YOLO, or as PNG masks"
 
 
 class MaskValue(NamedTuple):
@@ -45,7 +46,7 @@ class Truth(NamedTuple):
     boxes: tuple[tuple[int, Box], ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Item:
     image: Path
     annotation: Path | None = None
@@ -82,6 +83,9 @@ class Report:
         except InputError as problem:
             self.problems.append(problem.detached())
 
+    def refuse(self, path: Path, reason: str) -> None:
+        self.problems.append(InputError(path, reason))
+
     def note(self, text: str, names: list[str]) -> None:
         """Say something of `names`, if there are any."""
         if names:
@@ -99,6 +103,8 @@ class Found(Report):
     """Pictures that a problem already accounts for."""
     bare: list[Path] = field(default_factory=list)
     """Pictures that lack an annotation."""
+    advice: str = ""
+    """What to do about those."""
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import math
 from base64 import b64decode
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -20,10 +20,10 @@ LABELS_KEY = "mucosa_labels"
 """Our own files list the task's classes here, since a frame may show few of them. LabelMe keeps the key."""
 _LINE_WIDTH = 10
 _POINT_RADIUS = 5
-_POINTS_OF = {"rectangle": (2, 4), "oriented_rectangle": (4,), "circle": (2,), "line": (2,), "mask": (2,)}
-_Kind = Literal[
-    "polygon", "rectangle", "oriented_rectangle", "circle", "line", "linestrip", "point", "points", "mask"
-]
+_POINTS_OF = {"rectangle": (2, 4), "circle": (2,), "line": (2,), "mask": (2,)}
+_Polygon = Literal["polygon", "oriented_rectangle", "rotation", "quadrilateral"]
+"""The last two are X-AnyLabeling's."""
+_Kind = Literal[_Polygon, "rectangle", "circle", "line", "linestrip", "point", "points", "mask"]
 
 
 class _Shape(BaseModel):
@@ -35,6 +35,7 @@ class _Shape(BaseModel):
 
 class _File(BaseModel):
     shapes: list[_Shape] = Field(max_length=MAX_SHAPES, fail_fast=True)
+    flags: dict[str, Any] | None = None
     imageHeight: int | None = None
     imageWidth: int | None = None
 
@@ -50,7 +51,7 @@ def find(tree: Tree, path: Path, document: dict[str, Any], found: Found) -> None
     if image is None and not is_embedded:
         raise InputError(path, f"its picture {reference} is missing")
     image = image or path.with_suffix(PureWindowsPath(reference).suffix[:5].replace("\0", "") or ".png")
-    embedded = partial(_embedded, path) if is_embedded else None
+    embedded = (lambda: _decoded(read_json(path)["imageData"], path, "imageData")) if is_embedded else None
     if isinstance(labels := document.get(LABELS_KEY), list):
         found.labels += [name for name in labels if isinstance(name, str) and name not in found.labels]
     found.items.append(Item(image, path, "LabelMe", partial(_draw, path), embedded=embedded))
@@ -61,10 +62,6 @@ def _picture(tree: Tree, path: Path, reference: str) -> Path | None:
     beside = tree.beside(path)
     named = [each for each in beside if each.name == PureWindowsPath(reference).name]
     return named[0] if named else beside[0] if len(beside) == 1 else tree.locate(reference, path)
-
-
-def _embedded(path: Path) -> bytes:
-    return _decoded(read_json(path)["imageData"], path, "imageData")
 
 
 def _decoded(text: Any, path: Path, field: str) -> bytes:
@@ -81,31 +78,24 @@ def _draw(path: Path, shape: Shape) -> Truth:
         kind = each.shape_type or "polygon"
         if kind in _POINTS_OF and len(each.points) not in _POINTS_OF[kind]:
             raise ValueError(f"a {kind} of {each.label!r} cannot have {len(each.points)} points")
-        if kind in ("polygon", "oriented_rectangle"):
-            canvas.polygon(each.label, each.points)
-        elif kind == "mask":
-            _paste(canvas, each, path)
-        else:
-            _draw_primitive(canvas, each)
-    return canvas.truth()
+        _draw_shape(canvas, kind, each, path)
+    return canvas.truth(tags=[name for name, is_set in (file.flags or {}).items() if is_set])
 
 
-def _paste(canvas: Canvas, shape: _Shape, path: Path) -> None:
-    with open_image(path, _decoded(shape.mask, path, "mask")) as image:
-        inside = np.asarray(image.convert("L"))
-    left, top = np.min(shape.points, axis=0).astype(int).tolist()
-    canvas.bitmap(shape.label, inside, (left, top))
-
-
-def _draw_primitive(canvas: Canvas, shape: _Shape) -> None:
-    value, points = canvas.value(shape.label), shape.points
-    if shape.shape_type == "rectangle":
-        xs, ys = zip(*points, strict=True)
-        canvas.pen.rectangle((min(xs), min(ys), max(xs), max(ys)), fill=value, outline=value)
-    elif shape.shape_type == "circle":
-        canvas.pen.circle(points[0], math.dist(*points), fill=value, outline=value)
-    elif shape.shape_type in ("line", "linestrip"):
-        canvas.pen.line(points, fill=value, width=_LINE_WIDTH)
+def _draw_shape(canvas: Canvas, kind: str, shape: _Shape, path: Path) -> None:
+    label, points = shape.label, shape.points
+    xs, ys = zip(*points, strict=True)
+    if kind in get_args(_Polygon):
+        canvas.polygon(label, points)
+    elif kind == "mask":
+        with open_image(path, _decoded(shape.mask, path, "mask")) as image:
+            canvas.bitmap(label, np.asarray(image.convert("L")), (int(min(xs)), int(min(ys))))
+    elif kind == "rectangle":
+        canvas.pen.rectangle((min(xs), min(ys), max(xs), max(ys)), value := canvas.value(label), value)
+    elif kind == "circle":
+        canvas.pen.circle(points[0], math.dist(*points), value := canvas.value(label), value)
+    elif kind in ("line", "linestrip"):
+        canvas.pen.line(points, canvas.value(label), _LINE_WIDTH)
     else:
         for point in points:
-            canvas.pen.circle(point, _POINT_RADIUS, fill=value, outline=value)
+            canvas.pen.circle(point, _POINT_RADIUS, value := canvas.value(label), value)

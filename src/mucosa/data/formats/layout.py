@@ -3,28 +3,46 @@
 import re
 from collections.abc import Iterable
 from pathlib import PurePath
+from urllib.parse import unquote
 
 from mucosa.core.names import folded
+from mucosa.media.source_names import without_suffix
 
 
 def _word(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])(?:{pattern})(?![a-z])", re.IGNORECASE)
 
 
-_PICTURES = _word(r"(?:jpeg|png)?images?|imgs?|frames|pictures|originals?")
+_PICTURES = _word(r"(?:jpeg|png|original)?images?|imgs?|frames|^frame$|pictures|originals?")
 _TRUTH = _word(
-    r"masks?|gts?|ground[ _-]?truths?|labels?|annotations?|segmentationclass(?:png|aug|raw)?"
+    r"masks?|gts?|ground[ _-]?truths?|label(?:s|txt)?|annotations?|segmentationclass(?:png|aug|raw)?"
     r"|^(?:ann|seg(?:mentation)?s?)$"
 )
 _MASK_WORDS = r"masks?|gt|seg|segmentation|labels?|annotation|anno"
 _MASK_AFFIX = re.compile(rf"(?:^|[ _.-]+)(?:{_MASK_WORDS})$|^(?:mask|gt)[ _.-]+", re.IGNORECASE)
 _PICTURE_AFFIX = re.compile(r"(?:^|[ _.-]+)(?:image|img)$|^(?:image|img)[ _.-]+", re.IGNORECASE)
-_SPLIT = re.compile(r"(train|val|test)(?:ing|id|idation)?[ _-]?(?:set|data|dataset|\d{4})?", re.IGNORECASE)
-_NEGATIVES = re.compile(r"negatives?|normals?|(?:no|non)[ _-]?(?:polyp|lesion)s?", re.IGNORECASE)
+_SPLIT = _word(r"(train|val|test)(?:[ _-]?val)?(?:ing|id|idation)?[ _-]?(?:set|data|dataset|\d{4})?")
+_NEGATIVE = _word(r"neg(?:atives?)?|normals?|healthy|(?:non?|without) ?(?:polyp|lesion)s?|polyp ?free")
+_LESION = _word(r"polyps?|lesions?|adenomas?|cancers?|tumou?rs?|ulcers?|pos|positives?|abnormal|false")
+# Beside other words, as in `normal light` or `biopsy negative`, an adjective may be about something else.
+_NEUTRAL = _word(
+    r"(?:frame|image|picture|sample|case|control|video|sequence)s?|only|all|more|seq|part|data|set"
+    r"|train|val|test|clean|mucosa|colon|ca?ecum|stomach|pylorus|o?esophagus|z line"
+)
 _PREVIEWS = re.compile(
-    r"overlays|segmentationobject.*|.*visuali[sz]ation|bbox_image.*|label_viz\.png|__macosx|[.@].*|~\$.*",
+    r"overlays|segmentationobject.*|.*visuali[sz]ation|bbox_image.*|label_viz\.png|__macosx|[.@].*|~\$.*"
+    r"|thumbs\.db|desktop\.ini",
     re.IGNORECASE,
 )
+_PAPERWORK = re.compile(
+    r"(?:readme|licen[cs]e|citation|notes).*|.*\.(?:md|pdf|html|docx|py|ipynb|sh|ya?ml|cache|data|pt|zip)",
+    re.IGNORECASE,
+)
+TABLES = ("samples.csv", "samples.xlsx")
+CLASS_LISTS = (
+    "class_names.txt", "label_names.txt", "classes.txt", "class_list.txt", "labels.txt", "labelmap.txt",
+    "obj.names", "_classes.csv",
+)  # fmt: skip
 
 
 def is_passed_over(name: str) -> bool:
@@ -32,16 +50,30 @@ def is_passed_over(name: str) -> bool:
     return bool(_PREVIEWS.fullmatch(name))
 
 
+def is_paperwork(path: PurePath) -> bool:
+    """Whether a file is known to hold no outlines or boxes."""
+    name = path.name.lower()
+    return name in TABLES + CLASS_LISTS or bool(_PAPERWORK.fullmatch(name) or split_list(path))
+
+
 def is_truth_folder(name: str) -> bool:
     return bool(_TRUTH.search(name)) and not _PICTURES.match(name)
 
 
-def is_picture_folder(name: str) -> bool:
-    return bool(_PICTURES.fullmatch(name))
-
-
 def is_negatives_folder(name: str) -> bool:
-    return bool(_NEGATIVES.fullmatch(name))
+    """`normal` and `more-negatives` are; `false-negatives` and `not normal` are not."""
+    rest, count = _NEGATIVE.subn("", words := _words(name))
+    is_plain = words.endswith("negatives") or not _NEUTRAL.sub("", rest).strip()
+    return count > 0 and is_plain and not names_lesion(name)
+
+
+def names_lesion(name: str) -> bool:
+    return bool(_LESION.search(_NEGATIVE.sub("", _words(name))))
+
+
+def _words(name: str) -> str:
+    """`seq1_negativeOnly` gives `seq negative only`."""
+    return " ".join(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
 def is_mask_name(relative: PurePath) -> bool:
@@ -50,8 +82,9 @@ def is_mask_name(relative: PurePath) -> bool:
     return bool(_MASK_AFFIX.search(relative.stem)) or (bool(telling) and is_truth_folder(telling[-1]))
 
 
-def bare_stem(stem: str) -> str:
-    """What a picture and its mask have in common: `img_7` and `7_mask` both give `7`."""
+def bare_stem(path: PurePath) -> str:
+    """What a picture and its annotation have in common: `img_7.jpg` and `7_mask.nii.gz` both give `7`."""
+    stem = without_suffix(re.sub(r"(?:\.nii)?\.[a-zA-Z]\w*$", "", unquote(path.name)))
     return _PICTURE_AFFIX.sub("", _MASK_AFFIX.sub("", folded(stem)))
 
 
@@ -67,5 +100,12 @@ def split_named(name: str) -> str:
     return match[1].lower() if match else ""
 
 
+def split_list(path: PurePath) -> str:
+    """The split whose pictures a file such as `val.txt` lists."""
+    return split_named(path.stem) if path.suffix.lower() == ".txt" else ""
+
+
 def split_among(names: Iterable[str]) -> str:
-    return next(filter(None, map(split_named, names)), "")
+    """The split of the first name that mentions just one, as `TestEasyDataset` and `instances_val` do."""
+    mentions = (set(_SPLIT.findall(_words(name))) for name in names)
+    return next((splits.pop() for splits in mentions if len(splits) == 1), "")

@@ -6,13 +6,13 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image
 
 from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE, Colour
-from mucosa.data.formats.item import MaskValue, Truth
-from mucosa.media.stills import open_image
+from mucosa.data.formats.item import MaskValue, Truth, blaming
+from mucosa.media.stills import read_pages
 
 BLACK: Colour = (0, 0, 0)
 WHITE: Colour = (255, 255, 255)
@@ -25,19 +25,29 @@ _NOT_A_MASK = "not a mask: it has shades, like a photograph or a probability map
 
 
 def read_mask_file(path: Path) -> Truth:
-    with open_image(path) as file:
-        is_lossy = file.format in ("JPEG", "MPO")
-        image = ImageOps.exif_transpose(file)
-        if image.mode == "P" and _holds_indices(image):
-            return _indexed(image)
-        if image.mode[0] in "IF" and not _is_stretched(np.asarray(image)):
-            return _wide(np.asarray(image), path)
-        pixels = _grey_or_colour(image, is_lossy)
+    first, *others = read_mask_pages(path)
+    if others:
+        raise InputError(path, f"has {len(others) + 1} pages; save one mask of class indices")
+    return first
+
+
+def read_mask_pages(path: Path) -> list[Truth]:
+    with blaming(path):
+        return list(map(_read_page, read_pages(path)))
+
+
+def _read_page(image: Image.Image) -> Truth:
+    is_lossy = image.format in ("JPEG", "MPO")
+    if image.mode == "P" and _holds_indices(image):
+        return _indexed(image)
+    if image.mode[0] in "IF" and not _is_stretched(np.asarray(image)):
+        return _wide(np.asarray(image))
+    pixels = _grey_or_colour(image, is_lossy)
     colours = Image.fromarray(pixels).getcolors(IGNORE - 1)
     values = sorted(colour for _, colour in colours or ())
     if values and not is_lossy and _are_exact(pixels, values):
         return _nearest(pixels, np.array(values).reshape(len(values), -1), is_exact=True)
-    return _denoised(pixels, path)
+    return _denoised(pixels)
 
 
 def distance(first: Colour, second: Colour) -> int:
@@ -72,15 +82,13 @@ def _is_stretched(values: NDArray[Any]) -> bool:
     return bool(values.min() >= 0 and values.max() == 65535 and not ((values > 0) & (values < 256)).any())
 
 
-def _wide(values: NDArray[Any], path: Path) -> Truth:
+def _wide(values: NDArray[Any]) -> Truth:
     distinct, mask = np.unique(values, return_inverse=True)
     if len(distinct) >= IGNORE or not np.isfinite(distinct).all() or (distinct % 1).any():
-        raise InputError(path, _NOT_A_MASK)
+        raise ValueError(_NOT_A_MASK)
     if distinct[0] < -1:
-        raise InputError(path, f"its value {distinct[0]:g} is no class index, nor -1 for not counted")
-    meanings = [
-        _mask_value((IGNORE if value in (-1, 65535) else int(value),), True) for value in distinct.tolist()
-    ]
+        raise ValueError(f"its value {distinct[0]:g} is no class index, nor -1 for not counted")
+    meanings = [_mask_value((IGNORE if v in (-1, 65535) else int(v),), True) for v in distinct.tolist()]
     return Truth(mask.reshape(values.shape).astype(np.uint8), dict(enumerate(meanings)))
 
 
@@ -122,10 +130,10 @@ def _are_exact(pixels: Pixels, values: list[Any]) -> bool:
     return bool((np.diff(shades) > 4).all()) and all(map(is_solid, values))
 
 
-def _denoised(pixels: Pixels, path: Path) -> Truth:
+def _denoised(pixels: Pixels) -> Truth:
     """Give each pixel the nearest of the colours that fill whole areas."""
     if 0 < pixels.max() < TOLERANCE:
-        raise InputError(path, "its values are too close together to survive JPEG; save masks as PNG")
+        raise ValueError("its values are too close together to survive JPEG; save masks as PNG")
     plateaus = _plateaus(pixels)
     if pixels.ndim == 3:
         plateaus = _with_small_patches(pixels, plateaus)
@@ -140,7 +148,7 @@ def _denoised(pixels: Pixels, path: Path) -> Truth:
     sample = np.ascontiguousarray(pixels[::4, ::4])
     even = np.any([_within(sample, plateau, 12) for plateau in plateaus], axis=0)
     if even.mean() < 0.7 or len(colours) > (_MOST_PLATEAUS if pixels.ndim == 3 else 5):
-        raise InputError(path, _NOT_A_MASK)
+        raise ValueError(_NOT_A_MASK)
     return _nearest(pixels, colours, is_exact=False)
 
 
@@ -192,9 +200,7 @@ def _nearest(pixels: Pixels, colours: NDArray[np.int_], is_exact: bool) -> Truth
             gap = cv2.transform(gaps * gaps, np.ones((1, 3), np.float32))
             mask[gap < best] = index
             np.minimum(best, gap, out=best)
-    return Truth(
-        mask, {index: _mask_value(tuple(each), is_exact) for index, each in enumerate(colours.tolist())}
-    )
+    return Truth(mask, dict(enumerate(_mask_value(tuple(each), is_exact) for each in colours.tolist())))
 
 
 def _mask_value(channels: tuple[int, ...], is_exact: bool) -> MaskValue:

@@ -1,53 +1,48 @@
 """Recognising the pictures that a dataset already has, and what a new import changes about them."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from mucosa.core.errors import InputError
 from mucosa.core.names import claim, folded, shortest_distinct
 from mucosa.data.duplicates import SAME, likeness
 from mucosa.data.formats.item import Report
+from mucosa.data.formats.tree import existing
 from mucosa.data.importing.draft import Draft
 from mucosa.data.importing.patients import patient_key
 from mucosa.data.lists import grouped
 
-
-@dataclass
-class Merged:
-    drafts: list[Draft] = field(default_factory=list)
-    replaced: list[Draft] = field(default_factory=list)
-    """The earlier drafts that new ones took the place of."""
-    removed: list[Draft] = field(default_factory=list)
-    outdated: list[Draft] = field(default_factory=list)
-    """The earlier drafts that stay because what came for them is the annotation that they corrected."""
-
-    @property
-    def changes(self) -> dict[str, int]:
-        read, updated = sum(draft.is_new for draft in self.drafts), len(self.replaced)
-        kept = len(self.drafts) - read
-        return {"added": read - updated, "updated": updated, "kept": kept, "removed": len(self.removed)}
+_NOTES = {
+    "removed": "Removed, because their pictures are gone",
+    "unreachable": "Samples whose pictures cannot be reached (plug the drive in, or import them again)",
+    "outdated": "Corrections that stay in place of the older annotations just read",
+}
+Drafts = list[Draft]
+Fates = dict[str, Drafts]
+"""The drafts that were `added`, and the earlier ones by what became of them."""
 
 
-def merge(earlier: list[Draft], new: list[Draft], roots: Sequence[Path], report: Report) -> Merged:
+def merge(earlier: Drafts, new: Drafts, roots: list[Path], report: Report) -> tuple[Drafts, Fates]:
     """A new annotation of a known picture replaces the old one. The rest stay, if their pictures do."""
-    merged = Merged()
     known = dict(_known_pictures(earlier, new))
     arrivals = grouped(known, known.__getitem__)
+    drafts, fates = [], defaultdict(list, added=[draft for draft in new if draft not in known])
     for old in earlier:
-        if draft := _successor(old, arrivals.get(old, []), merged, report):
+        fate = "kept"
+        if draft := _successor(old, arrivals.get(old, []), fates, report):
+            is_edited = draft.annotation == old.annotation and draft.version != old.version
+            fate = "edited" if is_edited else "replaced"
             _inherit(draft, old)
-            merged.replaced.append(old)
-        is_gone = not draft and any(map(old.image.is_relative_to, roots)) and not old.image.exists()
-        (merged.removed if is_gone else merged.drafts).append(draft or old)
-    merged.drafts += [draft for draft in new if draft not in known]
-    report.note("Removed, because their pictures are gone", [draft.id for draft in merged.removed])
-    outdated = [draft.id for draft in merged.outdated]
-    report.note("Corrections that stay in place of the older annotations just read", outdated)
-    return merged
+        elif not existing(old.image.parent, old.image.name):
+            fate = "removed" if any(map(old.image.is_relative_to, roots)) else "unreachable"
+        fates[fate].append(old)
+        drafts += [] if fate == "removed" else [draft or old]
+    for fate, text in _NOTES.items():
+        report.note(text, [draft.id for draft in fates[fate]])
+    return drafts + fates["added"], fates
 
 
 def assign_ids(drafts: list[Draft]) -> None:
@@ -79,15 +74,15 @@ def _known_pictures(earlier: list[Draft], new: list[Draft]) -> Iterator[tuple[Dr
                 yield draft, max(same, key=lambda old: old.origin.parent.name == draft.origin.parent.name)
 
 
-def _successor(old: Draft, arrivals: list[Draft], merged: Merged, report: Report) -> Draft | None:
+def _successor(old: Draft, arrivals: list[Draft], fates: Fates, report: Report) -> Draft | None:
     """The arrival that says something new, if any. An annotation that was corrected does not come back."""
     usable = []
     for draft in arrivals:
         if not draft.annotation and old.annotation and old.image.exists():
             reason = f"{old.annotation} annotates it as sample {old.id}; a bare picture does not replace that"
-            report.problems.append(InputError(draft.origin, reason))
+            report.refuse(draft.origin, reason)
         elif draft.version in old.superseded and draft.annotation != old.annotation and old.image.exists():
-            merged.outdated.append(old)
+            fates["outdated"].append(old)
         else:
             usable.append(draft)
     return max(reversed(usable), key=lambda draft: draft.version != old.version, default=None)

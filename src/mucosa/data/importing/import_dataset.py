@@ -12,12 +12,13 @@ from mucosa.core.parallel import map_ahead
 from mucosa.core.progress import Progress, no_progress
 from mucosa.core.task import Task
 from mucosa.data.formats.item import NEGATIVES, UNLABELLED, Report
-from mucosa.data.formats.label_maps import parse_colour
+from mucosa.data.formats.label_maps import parse_colours
+from mucosa.data.formats.masks import MaskNaming
 from mucosa.data.importing import contact_sheet, store
-from mucosa.data.importing.groups import form_groups, people
 from mucosa.data.importing.identity import assign_ids, merge
-from mucosa.data.importing.label_mapping import LabelMapper, LabelOptions
-from mucosa.data.importing.patients import PatientRule, name_patients
+from mucosa.data.importing.label_mapping import LabelMapper
+from mucosa.data.importing.mask_values import LabelOptions
+from mucosa.data.importing.patients import PatientRule, form_groups, name_patients, people
 from mucosa.data.importing.reading import read_drafts
 from mucosa.data.importing.sources import open_sources
 from mucosa.data.importing.summary import ImportSummary, summarize
@@ -33,6 +34,7 @@ def import_dataset(
     negatives: Paths = (),
     unlabelled: Paths = (),
     images: PathLike | None = None,
+    mask_pattern: str | None = None,
     task: Task | str | None = None,
     labels: str | Sequence[str] = (),
     rename: Mapping[str, str] | None = None,
@@ -47,8 +49,8 @@ def import_dataset(
     """Make a dataset from annotated pictures, or add to one. The format of each source is found by itself.
 
     `labels` names the classes in index order, `rename` maps old labels to new, and `colours` maps mask
-    colours such as `"#ff0000"` to labels. `images` holds the pictures, if the sources do not. Files that
-    cannot be used are left out, and listed in the result's `skipped`.
+    colours such as `"#ff0000"` to labels. `images` holds the pictures, if the sources do not. `mask_pattern`
+    is a mask's name, such as `"p{name}"`. Files that cannot be used are listed in the result's `skipped`.
     """
     folder, shares, report = Path(output).resolve(), parse_ratio(ratio), Report()
     kinds = ((sources, None), (negatives, NEGATIVES), (unlabelled, UNLABELLED))
@@ -59,9 +61,9 @@ def import_dataset(
         raise InputError(folder, "is a source; the dataset needs a folder of its own")
     if task not in (None, *Task):
         raise MucosaError(f"The task is {' or '.join(Task)}, not {task!r}.")
-    by_colour = {parse_colour(colour): name for colour, name in (colours or {}).items()}
-    names = labels.split(",") if isinstance(labels, str) else labels
-    options = LabelOptions(names, rename or {}, by_colour, Task(task) if task else None)
+    names = [name for name in (labels.split(",") if isinstance(labels, str) else labels) if name.strip()]
+    naming = MaskNaming(mask_pattern, names)
+    options = LabelOptions(names, rename or {}, parse_colours(colours or {}), Task(task) if task else None)
     patients = PatientRule(patients_from_folders, patient_pattern)
     with (
         output_folder(folder, "import", (*store.FILES, contact_sheet.NAME)) as staging,
@@ -69,25 +71,22 @@ def import_dataset(
     ):
         stored, earlier = store.read_drafts(folder)
         if stored and (stored.shares, stored.seed) != (shares, seed):
-            report.notes.append(
-                "The ratio or seed differs from the last import's. It places only new patients."
-            )
+            report.notes.append("The ratio or seed differs from last time. It places only new patients.")
         progress("Finding annotations", 0, None)
-        opened = open_sources(paths, Path(images).resolve() if images else None, folder, report)
+        opened = open_sources(paths, Path(images).resolve() if images else None, naming, folder, report)
         new = read_drafts(opened, patients, Path(scratch), report, progress)
         mapper = LabelMapper(options, new, stored.label_set if stored else None, report)
-        merged = merge(earlier, mapper.usable, [source.tree.root for source in opened], report)
+        drafts, fates = merge(earlier, mapper.usable, [source.tree.root for source in opened], report)
         declared = [name for source in opened for name in source.found.labels if name.strip()]
         opened.clear()  # Their lists of files take as much memory as all that follows.
-        drafts = merged.drafts
-        if report.faults or not (merged.outdated or any(draft.is_new for draft in drafts)):
+        if report.faults or not (fates["outdated"] or any(draft.is_new for draft in drafts)):
             raise InputErrors("Nothing was imported:", report.faults + report.problems)
-        classes = mapper.number(drafts, merged.replaced + merged.removed, declared)
+        classes = mapper.number(drafts, fates, declared)
         assign_ids(drafts)
 
         progress("Looking for near-duplicates", 0, None)
         former = stored.former_patients if stored else {}
-        former |= {draft.patient: draft.split for draft in merged.removed if draft.patient}
+        former |= {draft.patient: draft.split for draft in fates["removed"] if draft.patient}
         name_patients(drafts, same_patients, report)
         duplicates = form_groups(drafts, same_patients)
         keep_patients_in_place(people(drafts, same_patients), former, report)
@@ -100,7 +99,7 @@ def import_dataset(
         )
         store.write_drafts(staging, folder, info, drafts)
         contact_sheet.write_contact_sheet(staging / contact_sheet.NAME, drafts, classes)
-        return summarize(folder, classes, drafts, duplicates, merged.changes, report)
+        return summarize(folder, classes, drafts, duplicates, fates, report)
 
 
 def _resolved(paths: Paths) -> list[Path]:

@@ -1,6 +1,5 @@
 """What the user's `samples.csv`, in or beside a source, says about its pictures."""
 
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from unicodedata import normalize
@@ -10,16 +9,13 @@ from mucosa.core.tables.table import Row, Table, read_table
 from mucosa.data.dataset import COLUMNS, DERIVED_COLUMNS
 from mucosa.data.formats import layout
 from mucosa.data.formats.item import Found
-from mucosa.data.formats.tree import Tree, absolute, matching
+from mucosa.data.formats.tree import Tree, absolute, existing, matching
 
-_TABLES = ("samples.csv", "samples.xlsx")
 _PATIENT_COLUMNS = ("patient", "patient id", "patient_id", "patientid")
 
 
 @dataclass(frozen=True, slots=True)
 class Metadata:
-    """What the user's table says about one picture."""
-
     patient: str = ""
     split: str = ""
     attributes: dict[str, str] = field(default_factory=dict)
@@ -29,8 +25,8 @@ def read_metadata(tree: Tree, found: Found) -> dict[Path, Metadata]:
     """What the source's tables say. A split is for good, so a doubtful row stops the import."""
     given: dict[Path, Metadata] = {}
     pictures = [item.image for item in found.items]
-    own = sorted(tree.named(*_TABLES), key=lambda path: len(path.parts))
-    beside = [] if own or (tree.root.parent / "dataset.json").exists() else _TABLES
+    own = sorted(tree.named(*layout.TABLES), key=lambda path: len(path.parts))
+    beside = [] if own or (tree.root.parent / "dataset.json").exists() else layout.TABLES
     for path in own or filter(Path.is_file, map(tree.root.parent.joinpath, beside)):
         covered = {each for each in pictures if len(own) < 2 or each.is_relative_to(path.parent)}
         try:
@@ -48,13 +44,14 @@ def read_metadata(tree: Tree, found: Found) -> dict[Path, Metadata]:
 def _match_rows(
     table: Table, tree: Tree, known: set[Path], faults: list[InputError]
 ) -> tuple[dict[Path, Metadata], list[str]]:
-    index = tree.index_of(sorted(known))
+    index, folder = tree.index_of(sorted(known)), table.path.parent
     given: dict[Path, Metadata] = {}
     strays = []
     for row in table.rows:
         name = row.cells["image"]
-        path = absolute(table.path.parent / name.replace("\\", "/"))
-        matches = [path] if path in known else [] if _is_another_file(path, name) else matching(index, name)
+        path = absolute(folder / name.replace("\\", "/"))
+        # A row about a file that is not being imported must not fall to its namesake in another folder.
+        matches = [path] if path in known else [] if existing(folder, name) else matching(index, name)
         try:
             entry = _metadata(row)
             if len(matches) > 1:
@@ -66,11 +63,6 @@ def _match_rows(
         if not matches:
             strays.append(name)
     return given, strays
-
-
-def _is_another_file(path: Path, name: str) -> bool:
-    """A row about a file that is not being imported must not fall to its namesake in another folder."""
-    return not name.replace("\\", "/").startswith("//") and os.path.isfile(path)  # noqa: PTH113 (never raises)
 
 
 def _metadata(row: Row) -> Metadata:

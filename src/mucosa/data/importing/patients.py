@@ -1,15 +1,21 @@
-"""Who is on each picture: patients from folders or file names, and one name for each person."""
+"""Who is on each picture, and so which must stay together: a patient's, and near-duplicates."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.labels import label_key
+from mucosa.data.duplicates import SAME, near_duplicates
 from mucosa.data.formats import layout
 from mucosa.data.formats.item import Report
 from mucosa.data.formats.tree import Tree
 from mucosa.data.importing.draft import Draft
+from mucosa.data.lists import grouped
+
+Link = tuple[Draft, Draft]
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,9 @@ class PatientRule:
                 raise InputError(image, f"its name does not match the patient pattern {self.pattern}")
             return match.groupdict().get("patient") or match[min(1, match.re.groups)] or ""
         if self.from_folders:
-            folders = [name for name in layout.own_folders(relative) if not layout.split_named(name)]
+            folders = (name for name in layout.own_folders(relative) if not layout.split_named(name))
+            # `TrainValid` is no patient, but `test01` may be.
+            folders = (name for name in folders if re.search(r"\d", name) or not layout.split_among([name]))
             return next((name for name in folders if not layout.is_negatives_folder(name)), tree.root.name)
         return ""
 
@@ -66,3 +74,59 @@ def name_patients(drafts: list[Draft], are_shared: bool | None, report: Report) 
 def patient_key(name: str) -> str:
     """A spreadsheet turns `007` into `7`, and people vary case and spaces."""
     return re.sub(r"^0+(?=\d+$)", "", label_key(name))
+
+
+def form_groups(drafts: list[Draft], are_shared: bool | None) -> list[list[Draft]]:
+    """Set each draft's `group`, and return the sets of near-duplicates."""
+    look_alikes = list(_look_alikes(drafts))
+    links = look_alikes + [link for each in people(drafts, are_shared) for link in pairwise(each)]
+    taken: set[str] = set()
+    for members in _connected(drafts, links):
+        name = min((each.patient for each in members if each.patient), default=min(m.id for m in members))
+        while name in taken:  # A picture may be called what a patient is.
+            name += "+"
+        taken.add(name)
+        for draft in members:
+            draft.group = name
+    return [members for members in _connected(drafts, look_alikes) if len(members) > 1]
+
+
+def people(drafts: list[Draft], are_shared: bool | None) -> Iterator[list[Draft]]:
+    """The drafts of each patient.
+
+    Two sources' patient `7` may be one person after all. Where we choose the split, keeping them together
+    costs nothing and rules out a leak.
+    """
+    named = (draft for draft in drafts if draft.patient)
+    for namesakes in grouped(named, lambda draft: patient_key(draft.given_patient)).values():
+        if are_shared is not False and not all(draft.given_split for draft in namesakes):
+            yield namesakes
+        else:
+            yield from grouped(namesakes, lambda draft: draft.patient).values()
+
+
+def _look_alikes(drafts: list[Draft]) -> Iterator[Link]:
+    # Roboflow calls the augmented copies of a picture NAME.rf.HASH.
+    copies = (draft for draft in drafts if ".rf." in draft.origin.name)
+    for each in grouped(copies, lambda draft: draft.origin.name.partition(".rf.")[0]).values():
+        yield from pairwise(each)
+    for a, b, likeness in near_duplicates([draft.fingerprint for draft in drafts]):
+        first, second = drafts[a], drafts[b]
+        # Two patients cannot share a stretch of video, only a misfiled picture.
+        are_two_people = first.patient and second.patient and first.patient != second.patient
+        if likeness >= SAME or not are_two_people:
+            yield first, second
+
+
+def _connected(drafts: list[Draft], links: Iterable[Link]) -> list[list[Draft]]:
+    parents = {draft: draft for draft in drafts}
+
+    def root(draft: Draft) -> Draft:
+        while parents[draft] is not draft:
+            parents[draft] = parents[parents[draft]]
+            draft = parents[draft]
+        return draft
+
+    for first, second in links:
+        parents[root(second)] = root(first)
+    return list(grouped(drafts, root).values())

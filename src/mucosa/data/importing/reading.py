@@ -7,6 +7,8 @@ from uuid import uuid4
 from zlib import crc32
 
 import cv2
+import numpy as np
+from PIL import Image
 
 from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels
@@ -15,14 +17,17 @@ from mucosa.core.parallel import map_ahead
 from mucosa.core.progress import Progress
 from mucosa.data.duplicates import fingerprint
 from mucosa.data.formats import layout
-from mucosa.data.formats.item import Item, Report
+from mucosa.data.formats.item import UNLABELLED, Item, Report
+from mucosa.data.formats.label_maps import IGNORED, is_class_0
 from mucosa.data.importing.draft import Draft
 from mucosa.data.importing.metadata import Metadata
 from mucosa.data.importing.patients import PatientRule
 from mucosa.data.importing.sources import Source
-from mucosa.media.stills import open_image, read_image, write_mask
+from mucosa.data.lists import examples
+from mucosa.media.sources import read_still
+from mucosa.media.stills import read_image, write_mask
+from mucosa.media.view.gate import gate
 
-_NO_ANNOTATION = "has no mask or annotation; if it shows no lesion, put it in a folder of negatives"
 _NOT_UNICODE = re.compile("[\ud800-\udfff]")
 _RECOMPRESSION = 3
 """The mean difference in grey levels that saving a JPEG again can make."""
@@ -38,15 +43,23 @@ def read_drafts(
             return problem.detached()
 
     jobs = _one_for_each_picture(sources)
-    bare = dict.fromkeys(path for source in sources for path in source.found.bare if path not in jobs)
-    # First, so that the one broken file that left thousands bare is not scrolled off the screen.
-    report.problems[:0] = [InputError(path, _NO_ANNOTATION) for path in bare]
+    for source in sources:
+        _report_bare(source, [path for path in source.found.bare if path not in jobs], report)
     results = []
     for result in map_ahead(read, jobs.values()):
         results.append(result)
         progress("Reading pictures", len(results), len(jobs))
     report.problems += [result for result in results if isinstance(result, InputError)]
     return [result for result in results if isinstance(result, Draft)]
+
+
+def _report_bare(source: Source, bare: list[Path], report: Report) -> None:
+    advice = source.found.advice
+    if bare and not any(item.annotation for item in source.found.items):
+        names = examples([source.tree.relative(path).as_posix() for path in bare])
+        report.faults.append(InputError(source.tree.root, f"no annotation was found for {names}; {advice}"))
+    else:  # First, so that the one broken file that left thousands bare is not scrolled off the screen.
+        report.problems[:0] = [InputError(path, f"has no mask or annotation; {advice}") for path in bare]
 
 
 def _one_for_each_picture(sources: list[Source]) -> dict[Path, tuple[Source, Item]]:
@@ -66,6 +79,10 @@ def _read(source: Source, item: Item, rule: PatientRule, scratch: Path) -> Draft
     patient = given.patient or rule.patient(source.tree, item.image)
     rgb, extracted = _picture(item, scratch)
     truth = item.truth((rgb.shape[0], rgb.shape[1]))
+    if extracted:  # What somebody has outlined is mucosa, whatever the gate makes of it.
+        classes = [v for v, name in truth.meanings.items() if name != IGNORED and not is_class_0(str(name))]
+        shown = gate(rgb).kept | np.isin(truth.mask, classes)
+        Image.fromarray(cv2.copyTo(rgb, shown)).save(extracted, compress_level=1)
     mask = scratch / f"{uuid4().hex}.png"
     write_mask(mask, truth.mask, LabelSet(tuple(map(str, range(max([1, *truth.meanings]) + 1)))))
     counts = cv2.calcHist([truth.mask], [0], None, [256], [0, 256]).ravel()
@@ -73,7 +90,7 @@ def _read(source: Source, item: Item, rule: PatientRule, scratch: Path) -> Draft
     meanings = ascii(truth.meanings).replace("MaskValue(", "Ink(")
     return Draft(
         source=source.name,
-        format=item.format,
+        format=UNLABELLED if not counts[0] and set(truth.meanings.values()) == {IGNORED} else item.format,
         origin=item.image,
         annotation=item.annotation,
         fingerprint=fingerprint(rgb),
@@ -92,9 +109,9 @@ def _read(source: Source, item: Item, rule: PatientRule, scratch: Path) -> Draft
 
 
 def _picture(item: Item, scratch: Path) -> tuple[Pixels, Path | None]:
-    """The picture, and a copy of it if it is embedded and no file shows the same."""
+    """The picture, and where to keep a copy if it is embedded and no file shows the same."""
     if not (item.embedded and item.annotation):
-        return read_image(item.image), None
+        return read_still(item.image), None
     data = item.embedded()
     rgb = read_image(item.annotation, data)
     with suppress(InputError, OSError):
@@ -103,7 +120,4 @@ def _picture(item: Item, scratch: Path) -> tuple[Pixels, Path | None]:
             coarse = cv2.resize(cv2.absdiff(on_disk, rgb), (4, 4), interpolation=cv2.INTER_AREA)
             if coarse.max() <= _RECOMPRESSION:
                 return on_disk, None
-    with open_image(item.annotation, data) as image:
-        copy = scratch / f"{uuid4().hex}.{(image.format or '').lower().replace('jpeg', 'jpg')}"
-    copy.write_bytes(data)
-    return rgb, copy
+    return rgb, scratch / f"{uuid4().hex}.png"

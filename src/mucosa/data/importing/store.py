@@ -9,6 +9,7 @@ import numpy as np
 
 from mucosa.core.errors import InputError
 from mucosa.core.files import read_stored, write_json
+from mucosa.core.frame import Pixels
 from mucosa.core.labels import IGNORE, LabelSet, StoredLabels
 from mucosa.core.tables.stored import read_csv
 from mucosa.core.tables.table import write_csv
@@ -17,7 +18,8 @@ from mucosa.data.duplicates import read_fingerprints, write_fingerprints
 from mucosa.data.formats.item import MaskValue
 from mucosa.data.formats.tree import absolute
 from mucosa.data.importing.draft import Draft
-from mucosa.media.stills import read_image, read_mask, write_mask
+from mucosa.media.sources import read_still
+from mucosa.media.stills import read_mask, write_mask
 from mucosa.media.view.capsule import find_capsule_view
 
 FILES = ("dataset.json", "samples.csv", "masks", "images", "origins.csv", "fingerprints.npy")
@@ -41,15 +43,11 @@ def read_drafts(folder: Path) -> tuple[StoredInfo | None, list[Draft]]:
         origins = {row.cells["id"]: (row.cells, each) for row, each in zip(rows, fingerprints, strict=True)}
         drafts = [_draft(folder, dataset.labels, each, *origins[each.id]) for each in dataset.samples]
     except (ValueError, LookupError) as error:
-        raise InputError(
-            folder, "its files no longer agree with each other; import into a new folder"
-        ) from error
+        raise InputError(folder, "its files no longer agree; import into a new folder") from error
     return read_stored(StoredInfo, folder / "dataset.json"), drafts
 
 
-def _draft(
-    folder: Path, labels: LabelSet, sample: Sample, cells: dict[str, str], fingerprint: np.ndarray
-) -> Draft:
+def _draft(folder: Path, labels: LabelSet, sample: Sample, cells: dict[str, str], thumbnail: Pixels) -> Draft:
     classes = tuple(map(int, cells["classes"].split()))
     given = cells["given_patient"]  # A patient typed into the dataset's own table takes its place.
     return Draft(
@@ -57,7 +55,7 @@ def _draft(
         format=cells["format"],
         origin=absolute(folder / cells["origin"]),
         annotation=absolute(folder / cells["annotation"]) if cells["annotation"] else None,
-        fingerprint=fingerprint,
+        fingerprint=thumbnail,
         mask=sample.mask,
         meanings={index: labels.names[index] for index in classes},
         boxes=sample.boxes,
@@ -84,21 +82,15 @@ def place(draft: Draft, labels: LabelSet, staging: Path) -> None:
         table = np.arange(256, dtype=np.uint8)
         table[list(classes)] = list(classes.values())
         mask = cv2.LUT(read_mask(draft.mask), table)
-        if not labels.task.has_lesions and _black_is_soiled(draft):
-            mask[find_capsule_view(read_image(draft.image)).mask == 0] = IGNORE
+        black = (v for v, each in draft.meanings.items() if isinstance(each, MaskValue) and each.value == 0)
+        if not labels.task.has_lesions and any(map(classes.get, black)):  # Black corners are not soiled.
+            mask[find_capsule_view(read_still(draft.image)).mask == 0] = IGNORE
         write_mask(target, mask, labels)
     draft.mask = target
     draft.boxes = tuple((classes[v], box) for v, box in draft.boxes if classes.get(v) in draft.classes)
     if draft.extracted:
         target = staging / "images" / f"{draft.id}{draft.extracted.suffix}"
         draft.extracted = _transfer(draft.extracted, target, draft.is_new)
-
-
-def _black_is_soiled(draft: Draft) -> bool:
-    """Such masks are black in the corners too, where there is nothing to be soiled."""
-    return any(
-        isinstance(m, MaskValue) and m.value == 0 and draft.indices[v] for v, m in draft.meanings.items()
-    )
 
 
 def _transfer(path: Path, target: Path, is_temporary: bool) -> Path:
@@ -131,15 +123,7 @@ def _sample(draft: Draft, folder: Path) -> Sample:
 
 
 def _origin_cells(draft: Draft, folder: Path) -> dict[str, str]:
-    return {
-        "id": draft.id,
-        "from_source": draft.source,
-        "format": draft.format,
-        "origin": relative_path(draft.origin, folder),
-        "annotation": relative_path(draft.annotation, folder) if draft.annotation else "",
-        "given_patient": draft.given_patient,
-        "given_split": draft.given_split,
-        "version": draft.version,
-        "superseded": " ".join(draft.superseded),
-        "classes": " ".join(map(str, draft.classes)),
-    }
+    files = (relative_path(path, folder) if path else "" for path in (draft.origin, draft.annotation))
+    cells = (draft.id, draft.source, draft.format, *files, draft.given_patient, draft.given_split)
+    lists = (" ".join(map(str, each)) for each in (draft.classes, [draft.version], draft.superseded))
+    return dict(zip((*_ORIGINS, "version", "superseded"), (*cells, *lists), strict=True))

@@ -11,6 +11,7 @@ from mucosa.core.labels import POLYP, LabelSet
 from mucosa.data.dataset import SPLITS
 from mucosa.data.formats.item import NEGATIVES, UNLABELLED, Report
 from mucosa.data.importing.draft import Draft
+from mucosa.data.importing.identity import Drafts, Fates
 from mucosa.data.lists import examples, grouped
 
 
@@ -48,7 +49,7 @@ class ImportSummary:
     pictures_with: dict[str, int]
     """By label, class 0 aside."""
     changes: dict[str, int]
-    """How many samples were `added`, `updated`, `kept` from earlier imports, and `removed`."""
+    """Samples `added`, `updated` and `removed`, and how many others are `kept` or `unreachable`."""
     duplicates: list[dict[str, str]]
     """Each set of near-duplicates, as the split of each of its ids."""
     straddling_patients: list[str]
@@ -60,30 +61,21 @@ class ImportSummary:
         return [each for each in self.duplicates if len(set(each.values())) > 1]
 
     def to_json(self) -> dict[str, Any]:
+        same = ("pictures_with", "duplicates", "straddling_duplicates", "straddling_patients", "warnings")
         return {
             "dataset": str(self.folder),
             "task": self.labels.task,
             "labels": list(self.labels.names),
-            **asdict(self.total),
+            **asdict(self.total) | self.changes | {name: getattr(self, name) for name in same},
             "sources": {name: asdict(counts) for name, counts in self.sources.items()},
-            "pictures_with": self.pictures_with,
-            **self.changes,
-            "duplicates": self.duplicates,
-            "straddling_duplicates": self.straddling_duplicates,
-            "straddling_patients": self.straddling_patients,
-            "warnings": self.warnings,
             "skipped": [problem.to_json() for problem in self.skipped],
         }
 
 
 def summarize(
-    folder: Path,
-    labels: LabelSet,
-    drafts: list[Draft],
-    duplicates: list[list[Draft]],
-    changes: dict[str, int],
-    report: Report,
+    folder: Path, labels: LabelSet, drafts: Drafts, duplicates: list[Drafts], fates: Fates, report: Report
 ) -> ImportSummary:
+    changes = {fate: len(fates[fate]) for fate in ("added", "kept", "unreachable", "removed")}
     by_patient = grouped((draft for draft in drafts if draft.patient), lambda draft: draft.patient)
     shown = Counter(index for draft in drafts for index in draft.classes)
     summary = ImportSummary(
@@ -92,7 +84,7 @@ def summarize(
         total=Counts.of(drafts),
         sources={name: Counts.of(each) for name, each in grouped(drafts, lambda d: d.source).items()},
         pictures_with={name: shown[index] for index, name in enumerate(labels.names) if index},
-        changes=changes,
+        changes=changes | {"updated": len(fates["edited"] + fates["replaced"])},
         duplicates=[{draft.id: draft.split for draft in each} for each in duplicates],
         straddling_patients=[name for name, each in by_patient.items() if len({r.split for r in each}) > 1],
         warnings=[],
@@ -106,10 +98,7 @@ def _about_truth(drafts: list[Draft], labels: LabelSet) -> list[str]:
     warnings = []
     for source, new in grouped((draft for draft in drafts if draft.is_new), lambda d: d.source).items():
         if taken := sum(draft.format == NEGATIVES for draft in new):
-            warnings.append(
-                f"Pictures without annotations in {source} ({taken:,}) were taken as NEGATIVES: all "
-                f"{labels.names[0]}. If they are merely not annotated yet, import them with --unlabelled."
-            )
+            warnings.append(f"Pictures without annotations in {source} ({taken:,}) were taken as NEGATIVES.")
         coverage = [draft.coverage for draft in new if draft.format == "masks"]
         if labels == POLYP and coverage and median(coverage) > 0.5:
             warnings.append(
@@ -129,13 +118,9 @@ def _about_splits(summary: ImportSummary) -> list[str]:
         )
     if patients := summary.straddling_patients:
         warnings.append(f"Patients who straddle the given or earlier splits: {examples(patients)}")
-    if leaks := [_one_from_each_split(each) for each in summary.straddling_duplicates]:
+    sets = ({s: f"{name} ({s})" for name, s in ids.items()} for ids in summary.straddling_duplicates)
+    if leaks := [" = ".join(each.values()) for each in sets]:
         warnings.append(f"Near-duplicates that straddle the given or earlier splits: {examples(leaks)}")
     if empty := [split for split in SPLITS if not summary.total.splits[split]]:
         warnings.append(f"No picture is in {' or '.join(empty)}; `mucosa train --folds` needs none there.")
     return warnings
-
-
-def _one_from_each_split(duplicates: dict[str, str]) -> str:
-    ids = {split: name for name, split in duplicates.items()}
-    return " = ".join(f"{name} ({split})" for split, name in ids.items())

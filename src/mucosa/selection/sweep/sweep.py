@@ -12,7 +12,6 @@ from mucosa.core.files import PathLike
 from mucosa.core.output import locked
 from mucosa.core.progress import Progress, no_progress
 from mucosa.data.dataset import Sample, data_digest, open_dataset
-from mucosa.media.stills import read_image
 from mucosa.runtime.segmenter import load
 from mucosa.selection.sweep.candidates import DEFAULT_CANDIDATES, candidates_for
 from mucosa.selection.sweep.folder import (
@@ -147,7 +146,7 @@ def _train_all(trial: Trial, scheduler: str | None, progress: Progress) -> None:
 
 def _measure_speeds(state: SweepFolder, val: Sequence[Sample], device: str, progress: Progress) -> None:
     """All in one go, also those timed before: speeds compare only within one run on one machine."""
-    pictures = [read_image(sample.image) for sample in val[:_SPEED_PICTURES]]
+    pictures = [sample.read()[0] for sample in val[:_SPEED_PICTURES]]
     members = state.measured()
     timings = run_jobs(
         lambda candidate: frames_a_second(load(state.run_of(candidate), device=device), pictures), members
