@@ -96,6 +96,14 @@ def test_pictures_that_were_trained_on_are_set_apart(cli, model, tmp_path):
     assert refused.exit_code == 2 and "--keep-trained" in refused.stderr
 
 
+def test_the_output_of_segment_is_held_to_its_bundled_models_fingerprints(model, tmp_path, monkeypatch):
+    change_card(model, training_pictures=fingerprint_pictures([picture(1)]))
+    monkeypatch.setattr("mucosa.runtime.store.BUNDLED", tmp_path)
+    dataset = spots(tmp_path / "data", test=([1, 0.9], []))
+    mucosa.segment(sorted(dataset.glob("*.png")), tmp_path / "out", model=model)
+    assert mucosa.evaluate(dataset, predictions=tmp_path / "out").metrics["trained_on"]["ids"] == ["s0"]
+
+
 def test_without_a_val_split_the_choice_falls_on_what_was_not_learned(model, tmp_path):
     dataset = spots(tmp_path / "data", train=([], [0.55, 0.7]), test=([0.6], []))
     change_card(model, training_pictures=fingerprint_pictures([picture(0.7)]))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from mucosa.cohorts.models import stored_card
 from mucosa.core.errors import MucosaError
 from mucosa.core.files import PathLike, read_stored
 from mucosa.core.labels import LabelSet
@@ -20,7 +21,7 @@ from mucosa.evaluation.estimates import Tree
 from mucosa.polyps.results.reader import read_result
 from mucosa.runtime.card import CARD_FILE, ModelCard
 from mucosa.runtime.segmenter import Segmenter, load
-from mucosa.runtime.store import PREDICTIONS, RUN_FILE, RunData, bundled_names, find_model, read_card
+from mucosa.runtime.store import PREDICTIONS, RUN_FILE, RunData, bundled_names, find_model, models, read_card
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ def open_masks(folder: Path, dataset: Dataset, options: Options) -> Predictor:
         raise MucosaError(f"{folder} is a model or a run, not a folder of masks; give it as --model.")
     if written_by(folder) == "segment":
         card = read_result(folder).card
+        # A result stores no fingerprints, but a bundled model's are at hand.
+        card = next((bundled for bundled in models() if stored_card(bundled) == card), card)
         masks = SavedMasks(PredictionFiles(folder / "masks"), card.labels, card.task)
         return _with_card(Predictor(name, masks.labels, masks.predict), card)
     files, threshold = PredictionFiles(folder), options.threshold
