@@ -40,6 +40,13 @@ def test_a_picture_takes_24_bytes_in_no_telling_order():
     assert join_fingerprints(*halves, "") == STORED
 
 
+def test_pictures_that_share_a_backdrop_are_told_apart():
+    places = [(x, y) for x in range(60, 250, 45) for y in range(50, 200, 45)]
+    scenes = [cv2.circle(PICTURES[0].copy(), place, 25, (240, 180, 150), -1) for place in places]
+    known = TrainingPictures(fingerprint_pictures(scenes[::2]))
+    assert [saved_again(rgb) in known for rgb in scenes] == [True, False] * 10
+
+
 def test_plain_pictures_are_only_known_by_exact_copies():
     black, grey = (np.full((64, 64, 3), level, np.uint8) for level in (0, 90))
     known = TrainingPictures(fingerprint_pictures([black]))

@@ -2,7 +2,7 @@
 
 A fingerprint is 24 bytes: the side of each of 192 fixed, random planes on which a picture's detail lies.
 A copy flips few of these bits, and any other picture about half. So few bits cannot rebuild a picture.
-Cards store them, so nothing here may change, and nothing here may lean on the view finder, which does.
+Cards store them, so how they are made may not change, nor lean on the view finder, which does.
 """
 
 from base64 import b64decode, b64encode
@@ -18,6 +18,8 @@ from mucosa.core.frame import Pixels
 
 _BITS = 192
 _MOST_FLIPPED = 30
+_ALIKE, _CROWD, _MOST_FLIPPED_IN_CROWD = 50, 5, 12
+"""Among many look-alikes, such as phantoms with one backdrop, a copy must be closer."""
 _WORKING_SIDE = 128
 _SIDE = 32
 _FAINT, _LEAST_DETAILED = 0.1, 0.7
@@ -42,7 +44,9 @@ class TrainingPictures:
 
     def __contains__(self, rgb: Pixels) -> bool:
         flipped = np.bitwise_count(_fingerprints(rgb, _BORDER_LEVELS)[..., None] ^ self._words)
-        return bool((flipped.sum(axis=1, dtype=np.uint8) <= _MOST_FLIPPED).any())
+        distances = flipped.sum(axis=1, dtype=np.uint8).min(axis=0)
+        is_crowded = np.count_nonzero(distances <= _ALIKE) >= _CROWD
+        return bool((distances <= (_MOST_FLIPPED_IN_CROWD if is_crowded else _MOST_FLIPPED)).any())
 
 
 def _fingerprints(rgb: Pixels, border_levels: Sequence[int]) -> NDArray[np.uint64]:
