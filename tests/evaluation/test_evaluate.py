@@ -1,7 +1,11 @@
 import csv
 import json
+import re
 import shutil
 import threading
+from base64 import b64decode
+from io import BytesIO
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -49,6 +53,16 @@ def test_the_command_writes_figures_tables_and_a_report(cli, dataset, tmp_path):
     assert "&lt;b&gt;east" in page and "<b>east" not in page
     assert page.count("data:image/jpeg") == 2
     assert "Patients are unknown" not in page
+
+
+def test_the_gallery_shows_only_what_the_gate_keeps(dataset, tmp_path, monkeypatch):
+    def closed(rgb, view):
+        return SimpleNamespace(rgb=np.zeros_like(rgb))
+
+    monkeypatch.setattr("mucosa.evaluation.datasets.gallery.gate", closed)
+    mucosa.evaluate(dataset, tmp_path / "out", predictions=write_predictions(tmp_path / "p", [squares()] * 4))
+    panels = re.findall('data:image/jpeg;base64,([^"]+)', (tmp_path / "out" / "report.html").read_text())
+    assert [np.median(Image.open(BytesIO(b64decode(panel)))) < 8 for panel in panels] == [True] * 3
 
 
 def test_a_model_against_saved_masks(cli, dataset, tmp_path):

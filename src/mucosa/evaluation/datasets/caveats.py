@@ -26,7 +26,7 @@ def caveats(
     elif trained:
         yield (
             f"{_learners(predictors)} was trained on {len(trained):,} of the {len(trained) + len(samples):,} "
-            f"pictures. They are left out: the figures are of the other {len(samples):,}."
+            f"pictures, or on near-copies. They are left out: the figures are of the other {len(samples):,}."
         )
     if unknown := sum(not sample.patient for sample in samples):
         yield (

@@ -61,12 +61,12 @@ def evaluate_dataset(
 
 
 def _check(options: Options, dataset: Dataset, predictors: Sequence[Predictor]) -> None:
-    if not any(each.lesion_model for each in predictors):
-        given = {"--min-confidence": options.min_confidence, "--false-alarm-rate": options.false_alarm_rate}
-        for option in (name for name, value in given.items() if value is not None):
-            raise MucosaError(
-                f"{option} needs a lesion model; saved and out-of-fold masks carry no confidence."
-            )
+    sets_confidence = options.min_confidence is not None or options.false_alarm_rate is not None
+    if sets_confidence and not any(each.lesion_model for each in predictors):
+        raise MucosaError(
+            "--min-confidence and --false-alarm-rate need a lesion model. Saved masks carry no confidence, "
+            "nor do out-of-fold ones; give a cross-validated run as RUN/model."
+        )
     if options.paper_measures:
         if not dataset.labels.task.has_lesions:
             raise MucosaError(
