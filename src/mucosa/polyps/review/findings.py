@@ -51,6 +51,9 @@ class EditedFinding:
     def all_spans(self) -> list[Span]:
         return sorted(span for each in (self, *self.merged) for span in each.spans)
 
+    def distance_s(self, time_s: float) -> float:
+        return min((max(start - time_s, time_s - end, 0) for start, end in self.spans), default=0)
+
 
 def apply_edits(record: Record, edits: Edits) -> list[EditedFinding]:
     """By number, the rejected and the merged included. Raises `MucosaError` for edits that do not fit."""
