@@ -31,11 +31,7 @@ LOG_PAINTS = """
     window.paints = [];
     addEventListener("framepainted", ({ detail }) => paints.push([detail.index, Date.now(), detail.delayMs]));
 """
-HAS_RESULT = """() => {
-    const [video, picture] = ["#video", "#picture"].map((id) => document.querySelector(id));
-    const isShown = picture.hidden ? video.readyState >= 2 : picture.complete && picture.naturalWidth;
-    return !document.querySelector("#review").hidden && isShown;
-}"""
+HAS_RESULT = "() => document.querySelector('#canvas').ariaBusy === 'false'"
 
 
 @contextmanager

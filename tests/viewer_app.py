@@ -30,7 +30,7 @@ def serving(source, output, **options):
         done = pool.submit(serve, source, output, ready=ready.set_result, stop=stop, **{"port": 0, **options})
         try:
             served = wait([ready, done], return_when=FIRST_COMPLETED).done.pop().result()
-            base = served.url.partition("?")[0]
+            base = served.url.partition("?")[0].partition("#")[0]
             with httpx.Client(base_url=base, timeout=PATIENCE_S, trust_env=False, verify=False) as client:
                 client.served = served
                 yield client

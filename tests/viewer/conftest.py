@@ -1,8 +1,10 @@
 import os
+import shutil
 from functools import partial
 
 import pytest
-from lesion_clips import monitor
+from lesion_clips import monitor, write_clip
+from PIL import Image
 from rtsp_camera import RtspCamera, encode
 from tiny_models import colour_model
 from viewer_app import PATIENCE_S, chromium, find_chromium, serving
@@ -10,6 +12,7 @@ from viewer_app import PATIENCE_S, chromium, find_chromium, serving
 from mucosa.core.labels import CAPSULE
 from mucosa.media.live import capture
 from mucosa.media.live.lag import Lag
+from mucosa.polyps.segment import segment
 from mucosa.runtime.segmenter import load
 
 FPS = 10
@@ -27,6 +30,29 @@ def models(tmp_path_factory):
 def start(models, tmp_path):
     """Start a server, always on this test's one output folder."""
     return partial(serving, output=tmp_path / "out", **models)
+
+
+@pytest.fixture(autouse=True)
+def outlining_model(models, monkeypatch):
+    monkeypatch.setattr("mucosa.viewer.review.library.OUTLINING_MODEL", models["model"])
+
+
+@pytest.fixture(scope="session")
+def segmented(models, tmp_path_factory):
+    """Two videos and two stills in `recordings`, with their `result`."""
+    folder = tmp_path_factory.mktemp("segmented")
+    (folder / "recordings").mkdir()
+    write_clip(folder / "recordings/clip.mp4", 60, [*range(12), *range(45, 53)], fps=10)
+    write_clip(folder / "recordings/empty.mp4", 10, fps=10)
+    Image.fromarray(monitor()).save(folder / "recordings/none.png")
+    Image.fromarray(monitor((150, 80, 30), (250, 170, 20))).save(folder / "recordings/two.png")
+    segment(folder / "recordings", folder / "result", model=models["model"])
+    return folder
+
+
+@pytest.fixture
+def result(segmented, tmp_path):
+    return shutil.copytree(segmented, tmp_path / "study") / "result"
 
 
 @pytest.fixture

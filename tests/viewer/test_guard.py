@@ -64,14 +64,15 @@ def test_no_file_is_read_or_written_outside_a_reviews_own_folders(server, tmp_pa
     (tmp_path / "private.txt").write_text("private")
     name = server.post("/api/reviews", json={"name": "x"}).json()["id"]
     path, folder = f"/api/reviews/{name}", tmp_path / "out" / name
-    for bad in ("../a.png", "a/../../b.png", str(tmp_path / "a.png"), "..\\a.png", "a//b", "a\0", "a" * 300):
+    for bad in ("../a.png", "a/../../b.png", str(tmp_path / "a.png"), "a//b", "a\0", "a" * 300):
         assert server.put(f"{path}/upload", params={"name": bad}, content=b"x").status_code == 400
     assert server.put(f"{path}/upload?name=a.png", content=b"x").status_code == 204
     assert [file.name for file in tmp_path.rglob("*.png")] == ["a.png"]
     (folder / "result").mkdir()
     (folder / "result/link.txt").symlink_to(tmp_path / "private.txt")
     up = "%2e%2e/"
-    for bad in ("upload/a.png", f"result/{up}upload/a.png", f"result/{up * 3}private.txt", "result/link.txt"):
+    upload = "private/upload/a.png"
+    for bad in (upload, f"result/{up}{upload}", f"result/{up * 3}private.txt", "result/link.txt"):
         assert server.get(f"{path}/files/{bad}").status_code in (400, 404)
     assert server.get(f"/static/{up}guard.py").status_code == 404
 

@@ -20,15 +20,18 @@ from mucosa.capsule.stored import (
 from mucosa.capsule.study import Study
 from mucosa.core.errors import InputError
 from mucosa.core.files import write_json
-from mucosa.core.output import revision
+from mucosa.core.output import REVIEW, revision
 from mucosa.core.tables.table import write_csv
 
 _DIGITS = 8
 
 
 def write_study_reports(folder: Path, study: Study, stored_in: Path, painted: int = 0) -> None:
-    files = {frame: thumbnail_files(stored_in, frame) for frame in study.shown_frames}
-    pictures = {n: Pictures(*map(Path.read_bytes, pair)) for n, pair in files.items() if pair[1].is_file()}
+    # A review adds the frames that it has painted, and those that its painting has brought forward.
+    files = [
+        (n, thumbnail_files(at, n)) for at in (stored_in, stored_in / REVIEW) for n in study.shown_frames
+    ]
+    pictures = {n: Pictures(*map(Path.read_bytes, pair)) for n, pair in files if pair[1].is_file()}
     write_report(folder / "report.html", study, pictures, painted)
     columns = FRAME_COLUMNS if study.frames.has_dark else (*FRAME_COLUMNS, "non_clean")
     write_csv(folder / "frames.csv", columns, _rows(study.frames))

@@ -13,23 +13,32 @@ from mucosa.core.errors import InputError, MucosaError
 if TYPE_CHECKING:
     from mucosa.viewer.serve import Served
 
-_SOURCE = "camera:0, an rtsp:// or other stream address, or a video file. Leave it out for review alone."
+_SOURCE = "camera:0, an rtsp:// or other stream address, a video file, or a result's folder to review."
+
+CapsuleModel = Annotated[str, typer.Option(help="The model for capsule studies.")]
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65535, help="0 is any free one.  [default: 8750, if it is free]")
+]
+Token = Annotated[str | None, typer.Option(help="A token of your own, in place of a random one.")]
+Browser = Annotated[bool, typer.Option(help="Open the page, when run from a terminal.")]
+Sources = Annotated[
+    Path | None, typer.Option(help="The folder of a result's recordings, if they have moved.")
+]
 
 
 def command(
     source: Annotated[str | None, typer.Argument(help=_SOURCE)] = None,
     output: console.Output = Path("mucosa-viewer"),
     model: console.Model = "polyp",
-    capsule_model: Annotated[str, typer.Option(help="The model for capsule studies.")] = "capsule",
+    capsule_model: CapsuleModel = "capsule",
     host: Annotated[
         str, typer.Option(help="Where to listen. Beyond loopback, a token is needed.")
     ] = "127.0.0.1",
-    port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="0 is any free one.  [default: 8750, if it is free]")
-    ] = None,
-    token: Annotated[str | None, typer.Option(help="A token of your own, in place of a random one.")] = None,
+    port: Port = None,
+    token: Token = None,
     max_upload_gb: Annotated[float, typer.Option(min=0, max=10**6, help="The limit for one review.")] = 50,
-    browser: Annotated[bool, typer.Option(help="Open the page, when run from a terminal.")] = True,
+    browser: Browser = True,
+    sources: Sources = None,
     device: console.Device = "auto",
     threads: console.Threads = None,
     as_json: console.Json = False,
@@ -39,7 +48,8 @@ def command(
 
     def announce(served: "Served") -> None:
         # The address is printed at the start: a script needs it while the server runs.
-        text = f"Open {served.url}\nResults go to {served.output}\nCtrl-C saves the examination and stops."
+        saving = "saves the examination and stops" if served.source else "stops"
+        text = f"Open {served.url}\nExaminations and uploads go to {served.output}\nCtrl-C {saving}."
         print(json.dumps(served.to_json()) if as_json else text, flush=True)
 
     def show_progress(task: str, done: float, total: float | None) -> None:
@@ -58,6 +68,7 @@ def command(
             max_upload_gb=max_upload_gb,
             device=device,
             threads=threads,
+            sources=sources,
             browser=browser and not as_json and sys.stdout.isatty(),
             ready=announce,
             progress=show_progress,

@@ -72,6 +72,10 @@ def resize(picture: Pixels, size: Size, smooth: bool = False) -> Pixels:
     return cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
 
 
+def resize_mask(mask: Pixels, shape: tuple[int, ...]) -> Pixels:
+    return cv2.resize(mask, shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
 def size_within(width: int, height: int, longest_side: int) -> Size:
     """Scaled down, never up, in proportion."""
     scale = min(1.0, longest_side / max(width, height))

@@ -15,9 +15,9 @@ from mucosa.core.output import is_disk_full
 from mucosa.viewer.guard import Guard
 from mucosa.viewer.live.api import live_routes
 from mucosa.viewer.live.live_view import LiveView
-from mucosa.viewer.review import api as review_api
+from mucosa.viewer.review import api, result_api
+from mucosa.viewer.review.contents import Conflict
 from mucosa.viewer.review.library import Library
-from mucosa.viewer.review.review import Conflict
 from mucosa.viewer.review.uploads import MAX_FILES
 
 _STATIC = Path(__file__).parent / "static"
@@ -39,7 +39,8 @@ def build_app(live_view: LiveView, library: Library, token: str | None, upload_l
     )
     app.state.library, app.state.uploads, app.state.upload_limit_bytes = library, {}, upload_limit_bytes
     app.include_router(live_routes(live_view))
-    app.include_router(review_api.routes)
+    app.include_router(api.routes)
+    app.include_router(result_api.routes)
     app.mount("/static", StaticFiles(directory=_STATIC))
     for kind in (MucosaError, OSError, ClientDisconnect):
         app.add_exception_handler(kind, _explain)

@@ -11,7 +11,7 @@ from pathlib import Path
 from threading import Event, Thread, current_thread, main_thread
 from time import sleep
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -59,6 +59,7 @@ def serve(
     max_upload_gb: float = 50,
     device: str = "auto",
     threads: int | None = None,
+    sources: PathLike | None = None,
     browser: bool = False,
     ready: Callable[[Served], object] = lambda served: None,
     stop: Event | None = None,
@@ -66,10 +67,12 @@ def serve(
 ) -> Served:
     """Serve the live view of `source`, and reviews, until Ctrl-C or until `stop` is set.
 
-    `source` is `camera:0`, a stream's address or a video file. `ready` is called once the server listens.
+    `source` is `camera:0`, a stream's address or a video file; or else the folder of a result to review in
+    place, whose recordings lie in `sources` if they have moved. `ready` is called once the server listens.
     Overlay videos that are still to be drawn at the end are waited for, and told to `progress`.
     """
-    live = None if source is None else live_source(os.fspath(source))
+    result = Path(source) if source and os.path.isdir(source) else None  # noqa: PTH112 - it may be an address
+    live = None if source is None or result else live_source(os.fspath(source))
     token, folder, stop = token_for(host, token), Path(output).absolute(), stop or Event()
     # Decoding, recording and the browser need the other half of the cores.
     segmenter = load(
@@ -87,8 +90,9 @@ def serve(
     ):
         library = Library(folder, segmenter, capsule_model)
         live_view = LiveView(live, segmenter, library)
+        page = f"#reviews/{quote(library.open_in_place(result, sources).id)}" if result else ""
         earlier = {review for review in library.reviews.values() if review.record.state == "done"}
-        served = Served(_url(listener, token), folder, live.name if live else None)
+        served = Served(_url(listener, token) + page, folder, live.name if live else None)
         closing.callback(live_view.overlays.close, hurry, progress)
         closing.callback(library.close)
         closing.callback(live_view.close)

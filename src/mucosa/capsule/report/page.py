@@ -11,6 +11,7 @@ from mucosa.capsule.plan import STUDIES_FOLDER
 from mucosa.capsule.report.timeline import timeline
 from mucosa.capsule.study import Study
 from mucosa.cohorts.report.section import statistics_section
+from mucosa.core.frame import Pixels, resize_mask
 from mucosa.core.page import write_page
 from mucosa.core.segmentation import Segmentation
 from mucosa.core.times import clock
@@ -28,11 +29,13 @@ class Pictures(NamedTuple):
     marked: bytes
 
 
-def pictures_of(result: Segmentation) -> Pictures:
+def pictures_of(result: Segmentation, painted: Pixels | None = None) -> Pictures:
+    """`painted` is a reviewer's mask of the whole frame, which stands in for the model's."""
     box = result.view.box
     plain = shrink(result.frame.rgb[box.slices], _THUMBNAIL_SIDE)
     shape = (plain.shape[0], plain.shape[1])
-    marked = draw_mask(plain, result.class_map(shape), result.labels)
+    mask = result.class_map(shape) if painted is None else resize_mask(painted[box.slices], shape)
+    marked = draw_mask(plain, mask, result.labels)
     gated = gate(result.frame, result.view)
     return Pictures(*(encode_jpeg(gated.blank(picture, box), quality=82) for picture in (plain, marked)))
 

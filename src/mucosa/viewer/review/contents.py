@@ -1,16 +1,28 @@
-"""`contents.json`: what there is to review in a finished examination or upload."""
+"""What the page lists: a result's timelines, and the things on them that are to be decided."""
 
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
-from pydantic import BaseModel
-
+from mucosa.core.errors import MucosaError
+from mucosa.core.labels import Colour
 from mucosa.core.view import Box
-from mucosa.runtime.card import ModelCard
 
 Decision = Literal["accepted", "rejected"]
 
 
-class Track(BaseModel):
+class Conflict(MucosaError):
+    """A request that makes no sense just now."""
+
+
+class Place(NamedTuple):
+    """What one set of edits is about: a whole video (at position 0), a still, or a frame of a study."""
+
+    track: int
+    position: int
+
+
+@dataclass
+class Track:
     """One timeline. Positions on a video are seconds; on the others, they count frames from 0."""
 
     id: int
@@ -19,57 +31,59 @@ class Track(BaseModel):
     length: float
     frames: int
     video: str | None = None
-    """The overlay video, relative to the review's folder."""
+    report: str | None = None
+    """The overlay video and the track's own report, as paths for `files/`."""
+    is_detailed: bool = False
+    """Whether the fields below are filled in. They are large, so the page asks for one track's at a time."""
     names: list[str] | None = None
     """Each frame's file."""
-    places: list[tuple[int, float | None]] = []
-    """Each frame's number and time in a study."""
+    scenes: list[str] = field(default_factory=list)
+    """What a video shows, at even steps."""
     shares: list[list[float]] | None = None
-    """Each class's share along a study."""
-    legend: dict[str, str] = {}
-    """Those classes, and their colours."""
+    legend: dict[str, str] = field(default_factory=dict)
+    """Each class's share along a study, and those classes with their colours."""
 
 
-class Item(BaseModel):
-    """One thing to accept or reject: a finding, a region, an image without any, or a capsule frame."""
-
-    id: int
+@dataclass
+class Row:
     track: int
-    title: str
-    detail: str
-    label: str | None = None
-    start: float
-    end: float
-    best: float
+    position: int
+    kind: Literal["finding", "nothing", "snapshot", "frame"]
     source: str
-    stem: str
-    """Names its picture among the annotations. Items on one picture share it."""
+    title: str
+    best: float
+    spans: list[tuple[float, float]]
+    detail: str = ""
     number: int | None = None
-    """In `findings.csv`."""
+    moment: int = 0
+    is_finding: bool = True
+    """False for what comes beside the findings: snapshots, and a video's "Nothing found"."""
+    origin: Literal["model", "split", "reviewer"] = "model"
+    predicted: int | None = None
+    label: str | None = None
     confidence: float | None = None
     box: Box | None = None
-    image: str | None = None
-    mask: str | None = None
-    """Relative to the result folder. Without an `image`, the picture is read from the upload."""
+    verdict: str | None = None
+    merged_into: int | None = None
+    decision: Decision | None = None
+    """The verdict in short: whether it counts."""
+    tag: str = ""
+    """And in words."""
+    id: int = -1
+    start: float = field(init=False)
+    end: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.start, self.end = self.spans[0][0], max(end for _, end in self.spans)
+
+    @property
+    def place(self) -> Place:
+        return Place(self.track, self.position)
 
 
-class Contents(BaseModel):
-    format_version: int = 1
-    headline: str
-    card: ModelCard
-    skipped: list[dict[str, str]]
-    tracks: list[Track]
-    findings: list[Item]
-    min_confidence: float = 0.0
-    stills: list[dict[str, Any]] = []
+def css(colour: Colour) -> str:
+    return f"#{bytes(colour).hex()}"
 
-    def to_json(self, decisions: dict[int, Decision]) -> dict[str, Any]:
-        return {
-            "headline": self.headline,
-            "skipped": self.skipped,
-            "tracks": [track.model_dump(exclude={"places"}) for track in self.tracks],
-            "findings": [
-                {**item.model_dump(exclude={"stem", "image", "mask"}), "decision": decisions.get(item.id)}
-                for item in self.findings
-            ],
-        }
+
+def some(number: int, thing: str, things: str = "") -> str:
+    return f"{number:,} {thing if number == 1 else things or thing + 's'}"

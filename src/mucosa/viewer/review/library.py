@@ -4,21 +4,23 @@ import logging
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
-from mucosa.capsule.score import score
 from mucosa.capsule.scorer import load_capsule_model
 from mucosa.core.errors import InputError
-from mucosa.core.files import PathLike, read_stored
-from mucosa.polyps.segment import segment
-from mucosa.runtime.segmenter import Segmenter
-from mucosa.viewer.review.contents import Contents
-from mucosa.viewer.review.listing import list_findings, list_study
-from mucosa.viewer.review.pictures import Pictures, study_path
-from mucosa.viewer.review.review import CONTENTS_FILE, RECORD_FILE, Conflict, Record, Review, Task
+from mucosa.core.files import PathLike
+from mucosa.core.output import written_by
+from mucosa.polyps.review.outlining import OUTLINING_MODEL
+from mucosa.runtime.segmenter import Segmenter, load
+from mucosa.viewer.review.analysis import analyse
+from mucosa.viewer.review.contents import Conflict
+from mucosa.viewer.review.opened import Opened
+from mucosa.viewer.review.record import RECORD_FILE, Record, Task, read_record
+from mucosa.viewer.review.review import BareResult, Review
 
 _OPEN_REVIEWS = 3
 _FOLDER_NAMES = {"examination": "examination", "segment": "polyps", "score": "capsule"}
@@ -26,37 +28,75 @@ _FOLDER_NAMES = {"examination": "examination", "segment": "polyps", "score": "ca
 
 class Library:
     def __init__(self, folder: Path, segmenter: Segmenter, capsule_model: PathLike | Segmenter) -> None:
-        self.folder = folder
-        self.reviews = {
-            review.id: review for review in map(_reopen, folder.glob(f"*/{RECORD_FILE}")) if review
-        }
-        self.pictures = lru_cache(_OPEN_REVIEWS)(self._open)
-        self._segmenter, self._capsule_model = segmenter, capsule_model
+        self.folder, self._segmenter = folder, segmenter
+        self.outlining_model = cache(partial(load, OUTLINING_MODEL))
+        self._capsule_model = cache(partial(load_capsule_model, capsule_model))
+        self.reviews: dict[str, Review] = {}
+        for path in folder.glob(f"*/{RECORD_FILE}"):
+            try:
+                self.reviews[path.parent.name] = self._reopen(path.parent)
+            except (InputError, OSError) as error:
+                logging.getLogger("mucosa").warning("Passed over %s", error)
         self._queue = ThreadPoolExecutor(1, "mucosa-review")
         self._jobs: dict[Review, Future[None]] = {}
+        self._recent: list[Review] = []
         self._lock = Lock()
 
-    def create(self, task: Task, name: str) -> Review:
+    def create(self, task: Task, name: str, size: int = 0) -> Review:
         now = datetime.now().astimezone()
         stem = f"{now:%Y-%m-%d_%H-%M-%S}_{_FOLDER_NAMES[task]}"
         with self._lock:
             folders = (self.folder / (stem if number == 1 else f"{stem}_{number}") for number in count(1))
             folder = next(folder for folder in folders if not folder.exists())
-            is_live = task == "examination"
-            record = Record(task=task, name=name, created=now, state="recording" if is_live else "uploading")
-            review = Review(folder, record)
+            state = "recording" if task == "examination" else "uploading"
+            record = Record(task=task, name=name, created=now, state=state, bytes=size)
+            review = Review(folder, record, self._capsule_model)
             review.update()
             self.reviews[review.id] = review
         return review
 
+    def open_in_place(self, path: Path, sources: PathLike | None = None) -> Review:
+        """A result of `segment` or `score`, or one examination or upload from a viewer's folder."""
+        folder = path.resolve()
+        if folder.name == "result" and (folder.parent / RECORD_FILE).is_file():
+            folder = folder.parent
+        if known := next((each for each in self.reviews.values() if each.folder.resolve() == folder), None):
+            return known
+        if (folder / RECORD_FILE).is_file():
+            review = Review(folder, read_record(folder), self._capsule_model)
+        elif task := _task_of(folder):
+            created = datetime.fromtimestamp(folder.stat().st_mtime).astimezone()
+            record = Record(task=task, name=folder.name, created=created, state="done")
+            review = BareResult(folder, record, self._capsule_model)
+        else:
+            raise InputError(path, "not an output folder of `mucosa segment` or `mucosa score`")
+        if sources and not Path(sources).exists():
+            raise InputError(sources, "no such file or folder")
+        review.is_in_place, review.sources = True, Path(sources) if sources else review.sources
+        while review.id in self.reviews:
+            review.id += "_"
+        self.opened(review)
+        self.reviews[review.id] = review
+        return review
+
+    def opened(self, review: Review) -> Opened[Any]:
+        """Only the last few keep their videos open and their pictures in memory."""
+        with self._lock:
+            self._recent = [*(each for each in self._recent if each is not review), review]
+            if len(self._recent) > _OPEN_REVIEWS:
+                self._recent.pop(0).release()
+        return review.opened()
+
     def analyse(self, review: Review) -> None:
         with self._lock:
-            if review.record.state != "uploading" and not review.can_retry:
+            if not (review.can_upload or review.can_retry):
                 raise Conflict(f"This review is {review.record.state}.")
             review.update(state="queued", is_uploaded=True, error=None)
             self._jobs[review] = self._queue.submit(review.run, lambda: self._analyse(review))
 
     def delete(self, review: Review) -> None:
+        if review.is_in_place:
+            raise Conflict("This result was opened where it lies, and is yours to delete.")
         if review.record.state == "recording":
             raise Conflict("End the examination first.")
         review.cancel.set()
@@ -70,36 +110,24 @@ class Library:
         for review in self._jobs:
             review.cancel.set()
         self._queue.shutdown()
+        for review in self.reviews.values():
+            review.close()
 
-    @cached_property
-    def _capsule(self) -> Segmenter:
-        return load_capsule_model(self._capsule_model)
-
-    def _analyse(self, review: Review) -> Contents:
-        progress = review.report_progress
-        progress("Reading the files", 0, None)
+    def _analyse(self, review: Review) -> None:
+        review.report_progress("Reading the files", 0, None)
         review.update(state="analysing")
-        if review.record.task == "segment":
-            return list_findings(
-                segment(review.upload, review.result, model=self._segmenter, progress=progress)
-            )
-        study = score(study_path(review), review.result, model=self._capsule, progress=progress)
-        return list_study(study)
+        analyse(review, self._segmenter if review.record.task == "segment" else self._capsule_model())
 
-    def _open(self, review: Review) -> Pictures:
-        if review.record.state != "done":
-            raise Conflict(f"This review is {review.record.state}.")
-        return Pictures(review, read_stored(Contents, review.folder / CONTENTS_FILE), lambda: self._capsule)
+    def _reopen(self, folder: Path) -> Review:
+        review = Review(folder, read_record(folder), self._capsule_model)
+        if review.record.state in ("uploading", "queued", "analysing", "recording"):
+            review.interrupt()
+        with suppress(OSError):
+            review.remove_leftovers()
+        return review
 
 
-def _reopen(path: Path) -> Review | None:
-    try:
-        review = Review(path.parent, read_stored(Record, path))
-    except InputError as error:
-        logging.getLogger("mucosa").warning("Passed over %s", error)
-        return None
-    if review.record.state in ("uploading", "queued", "analysing", "recording"):
-        review.interrupt()
-    with suppress(OSError):
-        review.remove_leftovers()
-    return review
+def _task_of(folder: Path) -> Task | None:
+    if (folder / "summary.json").is_file() and written_by(folder) in ("segment", None):
+        return "segment"
+    return "score" if any((folder / name).is_file() for name in ("study.json", "studies.csv")) else None

@@ -1,19 +1,19 @@
-"""Files from the browser, streamed to disk under a limit."""
+"""Files from the browser, streamed to disk under a limit. An interrupted upload goes on where it stopped."""
 
 import os
 import re
+import shutil
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, BinaryIO, NamedTuple
 
 from anyio import to_thread
 from fastapi import HTTPException
 from pydantic import Field, NonNegativeInt, TypeAdapter, ValidationError
 
-from mucosa.core.files import atomic_path
+from mucosa.core.files import atomic_path, digest
 from mucosa.viewer.review.review import has_room
 
 MAX_FILES = 200_000
@@ -22,6 +22,8 @@ MAX_BATCH_FILES = 100
 MAX_BATCH_BYTES = 16 * 2**20
 _NOT_ON_WINDOWS = re.compile(r":|^(con|conin\$|conout\$|prn|aux|nul|com\w|lpt\w) *(\.|$)", re.IGNORECASE)
 """Names of drives, streams and devices."""
+_LOOK_ALIKES = {ord(sign): ord(sign) + 0xFEE0 for sign in ('\\:*?"<>|' if os.name == "nt" else "\\")}
+"""Signs that a name may have where it comes from, but not here, are stored in their full-width forms."""
 _LISTING: TypeAdapter[list[tuple[str, int]]] = TypeAdapter(
     Annotated[list[tuple[str, NonNegativeInt]], Field(max_length=MAX_BATCH_FILES)]
 )
@@ -42,28 +44,63 @@ def _is_plain_name(part: str) -> bool:
     return bool(part.strip(". ")) and "\\" not in part and "\0" not in part
 
 
-@dataclass
+class Offered(NamedTuple):
+    name: str
+    size: NonNegativeInt
+    modified: int = 0
+    """With the name and the size, it tells whether a part that has arrived is of this file."""
+
+
 class Upload:
     """The files of one review. Several may arrive at once; all count against one limit."""
 
-    folder: Path
-    limit_bytes: int
-    received_bytes: int = 0
-    files: int = 0
-    arriving: set[Path] = field(default_factory=set)
+    def __init__(self, folder: Path, limit_bytes: int) -> None:
+        """It goes on from what is in `folder`, after a restart too."""
+        self.folder, self._limit_bytes = folder, limit_bytes
+        self.arriving: set[Path] = set()
+        self._parts = folder.with_name("arriving")
+        folder.mkdir(parents=True, exist_ok=True)
+        whole = _sizes(folder)
+        self.files = len(whole)
+        self._received_bytes = sum(whole.values()) + sum(_sizes(self._parts).values())
+
+    def plan(self, files: list[Offered], all_bytes: int) -> dict[str, Any]:
+        """Where each file is to go on from (None if it is whole), and whether the upload is then complete."""
+        whole, parts = _sizes(self.folder), _sizes(self._parts)
+        offsets: list[int | None] = []
+        for file in files:
+            size = whole.get(file.name.translate(_LOOK_ALIKES))
+            if size not in (None, file.size):
+                raise HTTPException(409, f"{file.name}: another file of this name was already uploaded")
+            offsets.append(parts.get(_part_name(file), 0) if size is None else None)
+        coming = sum(file.size for file, offset in zip(files, offsets, strict=True) if offset is not None)
+        return {"offsets": offsets, "completes": sum(whole.values()) + coming >= all_bytes}
 
     async def receive(self, name: str, chunks: AsyncIterator[bytes], stated_bytes: int) -> None:
+        """A whole file, of which nothing is kept unless all of it comes."""
         self.check_room(stated_bytes)
         with self._claim([name]) as [path], atomic_path(path) as temporary, temporary.open("wb") as file:
-            written = 0
             try:
-                async for chunk in chunks:
-                    written += self._count(len(chunk))
-                    # A slow disk must not hold up the live picture, which shares this event loop.
-                    await to_thread.run_sync(file.write, chunk)
+                await self._write(file, chunks)
             except BaseException:
-                self.received_bytes -= written
+                self._received_bytes -= file.tell()
                 raise
+        self.files += 1
+
+    async def receive_piece(self, offered: Offered, offset: int, chunks: AsyncIterator[bytes]) -> None:
+        """The part of a file from `offset` on. What arrives is kept, and the last piece makes it whole."""
+        part = self._parts / _part_name(offered)
+        self._parts.mkdir(exist_ok=True)
+        with self._claim([offered.name]) as [path]:
+            with part.open("ab") as file:
+                if offset > (arrived := file.tell()):
+                    raise HTTPException(409, f"{offered.name}: only {arrived} bytes of it have arrived")
+                self._received_bytes -= arrived - file.truncate(offset)
+                await self._write(file, chunks)
+            if part.stat().st_size >= offered.size:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                part.replace(path)
+                self.files += 1
 
     async def receive_batch(self, chunks: AsyncIterator[bytes]) -> None:
         """Many small files at once: a capsule study has tens of thousands, and each request has its cost."""
@@ -76,17 +113,23 @@ class Upload:
         with self._claim(names) as paths:
             self._count(sum(map(len, contents)))
             await to_thread.run_sync(_write_all, paths, contents)
+        self.files += len(names)
+
+    def drop_parts(self) -> None:
+        shutil.rmtree(self._parts, ignore_errors=True)
 
     def check_room(self, more_bytes: int) -> None:
-        if self.received_bytes + more_bytes > self.limit_bytes:
-            raise HTTPException(413, f"A review holds at most {self.limit_bytes / 10**9:g} GB of uploads.")
-        if not has_room(self.folder, more_bytes):
-            raise HTTPException(507, "The disk that holds the output folder is too full for this upload.")
+        check_room(self.folder, more_bytes, self._limit_bytes, self._received_bytes)
 
-    def _count(self, more_bytes: int) -> int:
+    async def _write(self, file: BinaryIO, chunks: AsyncIterator[bytes]) -> None:
+        async for chunk in chunks:
+            self._count(len(chunk))
+            # A slow disk must not hold up the live picture, which shares this event loop.
+            await to_thread.run_sync(file.write, chunk)
+
+    def _count(self, more_bytes: int) -> None:
         self.check_room(more_bytes)
-        self.received_bytes += more_bytes
-        return more_bytes
+        self._received_bytes += more_bytes
 
     @contextmanager
     def _claim(self, names: list[str]) -> Iterator[list[Path]]:
@@ -95,15 +138,30 @@ class Upload:
         paths = []
         try:
             for name in names:
-                path = path_inside(self.folder, name)
+                path = path_inside(self.folder, name.translate(_LOOK_ALIKES))
                 if path in self.arriving or path.exists():
                     raise HTTPException(409, f"{name}: a file of this name was already uploaded")
                 self.arriving.add(path)
                 paths.append(path)
             yield paths
-            self.files += len(paths)
         finally:
             self.arriving.difference_update(paths)
+
+
+def check_room(folder: Path, more_bytes: int, limit_bytes: int, received_bytes: int = 0) -> None:
+    if received_bytes + more_bytes > limit_bytes:
+        raise HTTPException(413, f"A review holds at most {limit_bytes / 10**9:g} GB of uploads.")
+    if not has_room(folder, more_bytes):
+        raise HTTPException(507, "The disk that holds the output folder is too full for this upload.")
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith(".partial-"))
+    return {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
+
+
+def _part_name(file: Offered) -> str:
+    return digest([ascii(file).encode()])
 
 
 def _unpack(body: memoryview) -> tuple[list[str], list[memoryview]]:

@@ -1,11 +1,11 @@
 // Chooses the view from the address, and hands it the keys.
 
-import { library } from "./library.js";
 import { live } from "./live/live.js";
 import { $, ApiError, api, element, toast } from "./page.js";
-import { review } from "./review.js";
+import { library } from "./review/library.js";
+import { review } from "./review/review.js";
 
-const KEY_NAMES = { " ": "Space", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
+const KEY_NAMES = { " ": "Space", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc", "Ctrl+z": "Ctrl+Z" };
 const TAKES_KEYS = "select, textarea, input:not([type=range], [type=file], [type=checkbox])";
 const commonKeys = [
   [["f"], "Full screen", toggleFullScreen],

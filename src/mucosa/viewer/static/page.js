@@ -49,16 +49,24 @@ export function toast(text, isBad = false) {
 /** A refusal or an outage, as opposed to a fault in the page. */
 export class ApiError extends Error {}
 
-/** Call the API. `body` is a file, or a value to send as JSON. */
-export async function api(method, path, body) {
+/** Call the API, and resolve to its response. `body` is a file, or a value to send as JSON. */
+export async function request(method, path, body) {
   const isJson = body !== undefined && !(body instanceof Blob);
-  const request = isJson
+  const options = isJson
     ? { method, body: JSON.stringify(body), headers: { "Content-Type": "application/json" } }
     : { method, body };
-  const response = await fetch(`/api/${path}`, request).catch(() => {
+  const response = await fetch(`/api/${path}`, options).catch(() => {
     throw new ApiError("The mucosa server does not answer.");
   });
+  if (response.ok) return response;
   const answer = await response.json().catch(() => null);
-  if (response.ok) return answer;
   throw new ApiError(typeof answer?.detail === "string" ? answer.detail : `The server answered ${response.status}.`);
+}
+
+export async function api(method, path, body) {
+  const response = await request(method, path, body);
+  if (response.status === 204) return null;
+  return response.json().catch(() => {
+    throw new ApiError("The server's answer was cut off.");
+  });
 }

@@ -1,7 +1,7 @@
 // The start of a review: the drop zones, and the list of what the output folder holds.
 
-import { $, api, capital, fromTemplate, sleep } from "./page.js";
-import { chosenFiles, droppedFiles, startReview } from "./upload.js";
+import { $, api, capital, fromTemplate, setText, sleep } from "../page.js";
+import { startReview, takeFiles } from "./upload.js";
 
 const TASKS = { examination: "Live examination", segment: "Polyps", score: "Capsule study" };
 const REFRESH_MS = 2000;
@@ -10,20 +10,21 @@ let listed = "";
 function row(review) {
   const element = fromTemplate("#review-row");
   const when = new Date(review.created).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  $("a", element).href = review.state === "recording" ? "#live" : `#reviews/${review.id}`;
+  $("a", element).href = review.state === "recording" ? "#live" : `#reviews/${encodeURIComponent(review.id)}`;
   $("b", element).textContent = review.name;
   $(".muted", element).textContent = `${TASKS[review.task]} · ${when}`;
   $(".tag", element).textContent = review.state === "done" ? outcome(review) : capital(review.state);
   $(".tag", element).dataset.state = review.state;
+  $("button", element).classList.toggle("absent", review.is_in_place);
   $("button", element).onclick = async () => {
     if (!confirm(`Delete “${review.name}”, with its results and decisions, from the disk?`)) return;
-    await api("DELETE", `reviews/${review.id}`);
+    await api("DELETE", `reviews/${encodeURIComponent(review.id)}`);
     await refresh();
   };
   return element;
 }
 
-const outcome = ({ findings, decided }) => (findings ? `${decided} of ${findings} reviewed` : "Nothing to review");
+const outcome = ({ undecided }) => (undecided ? `${undecided.toLocaleString("en")} to review` : "Reviewed");
 
 async function refresh() {
   const { reviews } = await api("GET", "reviews");
@@ -32,32 +33,25 @@ async function refresh() {
   $("#review-list").replaceChildren(...reviews.map(row));
 }
 
-for (const zone of document.querySelectorAll(".drop")) {
-  zone.ondragover = () => zone.classList.add("over");
-  zone.ondragleave = () => zone.classList.remove("over");
-  zone.ondrop = async (event) => {
-    zone.classList.remove("over");
-    await startReview(zone.dataset.task, await droppedFiles(event.dataTransfer));
-  };
-  zone.onchange = ({ target }) => {
-    const files = chosenFiles(target);
-    target.value = "";
-    return startReview(zone.dataset.task, files);
-  };
-}
+for (const zone of document.querySelectorAll(".drop[data-task]")) takeFiles(zone, (files) => startReview(zone.dataset.task, files));
 // A file dropped beside a zone would otherwise replace the page.
 for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
+
+async function showLimits() {
+  if ($("#limits").textContent) return;
+  const { upload_limit_bytes, upload_limit_files } = await api("GET", "about");
+  $("#limits").textContent =
+    `Up to ${upload_limit_bytes / 1e9} GB and ${upload_limit_files.toLocaleString("en")} files a review. ` +
+    "Files go only to the computer that runs mucosa. To open a finished result where it lies, run: mucosa\u00a0review\u00a0FOLDER";
+}
 
 export const library = {
   keys: [],
   async open(signal) {
     $("#reviews").hidden = false;
-    const { upload_limit_bytes, upload_limit_files } = await api("GET", "about");
-    $("#limits").textContent =
-      `Up to ${upload_limit_bytes / 1e9} GB and ${upload_limit_files.toLocaleString("en")} files a review. ` +
-      "Files go only to the computer that runs mucosa.";
     while (!signal.aborted) {
-      await refresh();
+      const problem = await Promise.all([showLimits(), refresh()]).then(() => "", (error) => `${error.message} Trying again.`);
+      setText($("#list-problem"), problem);
       await sleep(REFRESH_MS);
     }
   },

@@ -1,0 +1,1 @@
+"""Reviewing a result of `segment`, or an examination."""
