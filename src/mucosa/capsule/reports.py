@@ -16,6 +16,7 @@ from mucosa.capsule.stored import (
     store_cohort,
     store_study,
     thumbnail_files,
+    thumbnails_of_format_1,
 )
 from mucosa.capsule.study import Study
 from mucosa.core.errors import InputError
@@ -51,11 +52,13 @@ def refresh(folder: Path) -> list[InputError]:
     Returns the tables that the user has edited, which are left alone.
     """
     left_alone: list[InputError] = []
+    is_study = (folder / "study.json").is_file()
+    if is_study and is_format_1(folder):  # Its shares and pictures lie only in the files that are rewritten.
+        with revision(folder, left_alone) as draft:
+            store_study(draft, read_study(folder), thumbnails_of_format_1(folder))
     with revision(folder, left_alone) as draft:
-        if (folder / "study.json").is_file():
+        if is_study:
             study = read_study(folder)
-            if is_format_1(folder):  # The model's own shares lie only in the table that is rewritten.
-                store_study(draft, study, {})
             write_study_reports(draft, corrected(study), folder, len(read_corrections(folder).shares))
         else:
             write_cohort_reports(draft, read_cohort(folder))

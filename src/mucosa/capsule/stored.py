@@ -1,6 +1,8 @@
 """A scored study's folder: the one writer, and the reader."""
 
 import math
+import re
+from base64 import b64decode
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -26,6 +28,7 @@ STUDY_TABLES = ("frames.csv",)
 _INDEX, _FRAMES, _THUMBNAILS = "result/index.json", "result/frames.npy", "result/thumbnails"
 _COHORT = "result/cohort.json"
 FRAME_COLUMNS = ("frame", "source", "time_s", "clean", "dark", "floats")
+_THUMBNAIL = re.compile(rb'src="data:image/jpeg;base64,([^"]+)" alt="Frame (\d+)"')
 _DAMAGED = "is missing or damaged; score the study again"
 
 
@@ -141,6 +144,14 @@ def _frames_of_format_1(path: Path, summary: StudySummary) -> FrameScores:
         raise InputError(path, _DAMAGED) from error
     records["non_clean"], records["whole_crop"] = 1 - records["clean"], summary.paper_score
     return FrameScores(records, list(sources))
+
+
+def thumbnails_of_format_1(folder: Path) -> dict[int, tuple[bytes, bytes]]:
+    """It kept them only in its report: each frame plain, and then marked."""
+    report = folder / "report.html"
+    found = _THUMBNAIL.findall(report.read_bytes()) if report.is_file() else []
+    pairs = zip(found[::2], found[1::2], strict=False)
+    return {int(frame): (b64decode(plain), b64decode(marked)) for (plain, frame), (marked, _) in pairs}
 
 
 def thumbnail_files(folder: Path, frame: int) -> tuple[Path, Path]:
