@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+from itertools import product
 
 import cv2
 import highdicom
@@ -129,10 +130,15 @@ def test_each_frame_looked_at_has_a_row_and_every_frame_restores_the_rest(model,
         assert [(finding.start_frame, finding.end_frame) for finding in summary.findings] == [(30, 39)]
 
 
-def test_a_gap_in_a_recording_is_lost_signal_and_no_time_inside(model, tmp_path, out):
+@pytest.mark.parametrize("colours", [[], [(0, 0, 255)], list(product((191, 0), repeat=3))])
+def test_a_gap_or_a_made_up_picture_is_lost_signal_and_no_time_inside(model, tmp_path, out, colours):
     with VideoWriter(tmp_path / "gap.mp4") as writer:
-        for frame in [*range(10), *range(85, 100)]:
-            writer.write(monitor(), frame / 25)
+        for frame in range(40):
+            if not 4 <= frame < 34:
+                writer.write(monitor(), frame / 10)
+            elif colours:
+                bars = cv2.resize(np.uint8([colours]), (320, 240), interpolation=cv2.INTER_NEAREST)
+                writer.write(cv2.putText(bars, "NO SIGNAL", (110, 120), 0, 0.6, (255, 255, 255)), frame / 10)
     mucosa.segment(tmp_path / "gap.mp4", out, model=model, overlay=False)
     (row,) = rows(out / "procedures.csv")
     assert [float(row[name]) for name in ("duration_s", "inside_s", "clear_s", "lost_s")] == [4, 1, 1, 3]

@@ -2,11 +2,13 @@ import re
 from dataclasses import replace
 
 import pytest
+from PIL import Image
+from viewer_app import chromium, find_chromium
 
 from mucosa.core.times import clock
 from mucosa.polyps.finding import Finding
-from mucosa.polyps.report.page import MAX_PICTURES, Page, write_report
-from mucosa.polyps.results.reviewed import Reviewed, unreviewed
+from mucosa.polyps.report.page import MAX_PICTURES, Page, write_procedure_report, write_report
+from mucosa.polyps.results.reviewed import Marks, Reviewed, unreviewed
 from mucosa.polyps.results.schema import Index, Picture, Settings, Video
 from mucosa.polyps.results.summary import Summary
 from mucosa.polyps.results.timeline import Timeline
@@ -29,11 +31,15 @@ def video_of(spans, label="polyp"):
     )
 
 
-def report(folder, video, review=None, label="polyp"):
-    (folder / "a.jpg").write_bytes(b"jpeg")
+def page_of(folder, video, review=None, label="polyp"):
+    Image.new("RGB", (1, 1)).save(folder / "a.jpg", "GIF")
     card = ModelCard(name="test", labels=["background", label], input=InputSpec())
     summary = Summary(folder, Index(card=card, settings=Settings()), [video])
-    write_report(folder / "report.html", Page(summary, {video.source: review} if review else {}, folder))
+    return Page(summary, {video.source: review} if review else {}, folder)
+
+
+def report(folder, *arguments):
+    write_report(folder / "report.html", page_of(folder, *arguments))
     return (folder / "report.html").read_text()
 
 
@@ -64,3 +70,22 @@ def test_verdicts_show_and_labels_stay_text(tmp_path):
 @pytest.mark.parametrize(("seconds", "text"), [(0, "0:00.0"), (59.96, "1:00.0"), (3725.31, "1:02:05.3")])
 def test_clock(seconds, text):
     assert clock(seconds) == text
+
+
+@pytest.mark.skipif(not find_chromium(), reason="needs Chromium")
+def test_the_fullest_report_of_a_procedure_prints_on_one_page(tmp_path):
+    video = video_of([(n, n + 9.0) for n in range(40)])
+    video.timeline.add_outage(100, 110)
+    video.problems.append("the file is cut off")
+    noted = {"verdict": "accepted", "size_mm": 12, "site": "hepatic flexure", "note": "a long note " * 50}
+    lesions = [replace(lesion, **noted) for lesion in unreviewed(video).lesions]
+    review = Reviewed(
+        lesions, Marks(caecum_s=60, caecum_reached=True, withdrawal_end_s=190, boston=(2, 3, 2))
+    )
+    write_procedure_report(tmp_path / "a.html", page_of(tmp_path, video, review), video)
+    with chromium() as browser:
+        page = browser.new_page()
+        page.goto((tmp_path / "a.html").as_uri())
+        assert page.locator("figure").count() == 12
+        assert all(text in page.inner_text("body") for text in ("2:10\nwithdrawal", "7 of 9", "No signal"))
+        assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(prefer_css_page_size=True))) == 1

@@ -70,8 +70,6 @@ class Job:
             if not video.frames:
                 return problems[0] if problems else InputError(source.name, "holds no frame")
             video.problems += [problem.reason for problem in problems]
-            if settings.dicom:
-                video.problems.append("no DICOM Segmentation: it is written for stills, and this is a video")
             if content_digest(source) != video.content:
                 video.content = ""  # It grew meanwhile, or its disk went away, so a rerun reads it again.
             recorder.finish()

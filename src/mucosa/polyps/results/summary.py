@@ -57,6 +57,8 @@ class Summary:
     @property
     def skipped(self) -> list[InputError]:
         partly = [(record.source, reason) for record in self.records for reason in record.problems]
+        if self.index.settings.dicom:
+            partly += [(video.source, "no DICOM Segmentation: only stills get one") for video in self.videos]
         problems = sorted(self.index.skipped + partly, key=lambda problem: natural_key(problem[0]))
         return [InputError(*problem) for problem in problems]
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from mucosa.core.errors import InputError
 from mucosa.core.files import write_stored
+from mucosa.media.video.signal import shows_no_signal
 from mucosa.polyps.finding import Finding
 from mucosa.polyps.results.outlines import corners, outlines_of, own_outlines
 from mucosa.polyps.results.pictures import PictureFiles
@@ -63,7 +64,9 @@ class VideoRecorder(ExitStack):
             else:
                 at.step_s = step_s
         at.frame, at.time_s = frame, tracked.time_s
-        video.timeline.add(tracked.scene, tracked.time_s)
+        if not tracked.result.is_skipped:
+            is_lost = shows_no_signal(tracked.result.frame)
+            video.timeline.add("lost" if is_lost else tracked.scene, tracked.time_s)
         video.timeline.last_until(tracked.time_s + at.step_s)
         video.frames += 1
         video.regions += len(regions)
