@@ -62,6 +62,7 @@ def test_a_folder_whose_name_says_so(tmp_path, name):
     [
         "abnormal",
         "not normal",
+        "non-negatives",
         "false-negatives",
         "normalized",
         "normal_light",

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from mucosa.core.errors import InputError
@@ -16,6 +17,7 @@ from mucosa.media.stills import read_mask
 SPLITS = ("train", "val", "test")
 COLUMNS = ("id", "patient", "split", "image", "mask")
 DERIVED_COLUMNS = ("split_group", "boxes")
+_relpath = lru_cache(os.path.relpath)
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,8 @@ def sample_cells(sample: Sample, folder: Path) -> dict[str, str]:
 
 def relative_path(path: Path, folder: Path) -> str:
     """With forward slashes. On Windows, a path on another drive stays absolute."""
-    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
+    between = _relpath(path.parent, folder) if path.drive == folder.drive else path.parent
+    return Path(between, path.name).as_posix()
 
 
 def data_digest(data: Dataset) -> str:

@@ -64,7 +64,7 @@ def is_negatives_folder(name: str) -> bool:
     """`normal` and `more-negatives` are; `false-negatives` and `not normal` are not."""
     rest, count = _NEGATIVE.subn("", words := _words(name))
     is_plain = words.endswith("negatives") or not _NEUTRAL.sub("", rest).strip()
-    return count > 0 and is_plain and not names_lesion(name)
+    return count > 0 and is_plain and not names_lesion(name) and not {"non", "not"} & {*rest.split()}
 
 
 def names_lesion(name: str) -> bool:
@@ -91,7 +91,7 @@ def bare_stem(path: PurePath) -> str:
 def own_folders(relative: PurePath) -> tuple[str, ...]:
     """A file's folders without the words for their role, so that `C1/images` and `C1/masks` agree."""
     names = (_PICTURES.sub("", _TRUTH.sub("", part)).strip(" _-.") for part in relative.parts[:-1])
-    return tuple(name for name in names if name)
+    return tuple(filter(None, names))
 
 
 def split_named(name: str) -> str:

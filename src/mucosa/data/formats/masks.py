@@ -29,14 +29,14 @@ class MaskNaming:
             raise MucosaError(f"--mask-pattern needs one {{name}}, and may have one {{label}}: {pattern}")
         self.labels = labels
         text = re.escape(without_suffix(pattern or "")).replace(r"\{name\}", "(?P<name>[^/]+)")
-        self._depth = text.count("/")
+        self._depth = (pattern or "").count("/") + 1
         # A name and a label may both hold the separator, so each length of label is tried, shortest first.
         tries = (text.replace(r"\{label\}", f"(?P<label>[^/]{{{length}}})") for length in range(1, 65))
         self._tries = [re.compile(each, re.IGNORECASE) for each in dict.fromkeys(tries) if each]
 
     def parse(self, mask: Path, names: set[str]) -> tuple[Path, str]:
         """What `mask` would be called if it were named like its picture, one of `names`; and its label."""
-        text = "/".join(mask.with_suffix("").parts[-self._depth :])
+        text = "/".join([*mask.parts[-self._depth : -1], mask.stem])
         for match in filter(None, (each.fullmatch(text) for each in self._tries)):
             if folded(match["name"]) in names:
                 label = match.groupdict().get("label", "")
@@ -113,9 +113,7 @@ def _draw(files: dict[Path, str], classes: Sequence[str], shape: Shape) -> Truth
                 return pages[0]
             names = [label] * len(pages) if label else _page_labels(classes, len(pages))
             for name, page in zip(names, pages, strict=True):
-                blank = [
-                    v for v, each in page.meanings.items() if isinstance(each, MaskValue) and each.value == 0
-                ]
+                blank = [v for v, m in page.meanings.items() if isinstance(m, MaskValue) and m.value == 0]
                 layers.append((name, np.isin(page.mask, blank, invert=True).view(np.uint8)))
     canvas = Canvas(shape)
     # The largest first, so that a cancer within Barrett's is not painted over.

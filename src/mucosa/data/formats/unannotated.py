@@ -23,7 +23,8 @@ def explain(tree: Tree, mask_files: set[Path], yolo_folders: set[Path], found: F
     copies = {path for path in left if _is_copy(path, annotated.get(layout.bare_stem(path), []))}
     read = {*tree.pictures, *tree.with_suffix(*VIDEO_SUFFIXES), *(item.annotation for item in found.items)}
     others = (path for path in tree.files if path not in read and not layout.is_paperwork(path))
-    unread = {path: stem for path in others if (stem := layout.bare_stem(path)) not in annotated}
+    settled = annotated.keys() - set(map(layout.bare_stem, left - copies))
+    unread = {path: stem for path in others if (stem := layout.bare_stem(path)) not in settled}
     doubtful = set(unread.values())
     in_folders = _in_negatives_folders(tree, left - copies, mask_files)
     negatives = {path for path in in_folders if layout.bare_stem(path) not in doubtful}

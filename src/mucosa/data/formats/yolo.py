@@ -74,5 +74,5 @@ def _parsed(line: str) -> tuple[int, list[float]]:
     if not number.is_integer() or number < 0:
         raise ValueError(f"{number} is not a class number")
     if not all(-0.5 <= share <= 1.5 for share in shares):
-        raise ValueError("coordinates must be shares of the picture's size, from 0 to 1")
+        raise ValueError(f"YOLO's coordinates are shares of the picture's size, from 0 to 1; {EXPORT}")
     return int(number), shares

@@ -1,5 +1,6 @@
 """Recognising the pictures that a dataset already has, and what a new import changes about them."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,7 +11,6 @@ import numpy as np
 from mucosa.core.names import claim, folded, shortest_distinct
 from mucosa.data.duplicates import SAME, likeness
 from mucosa.data.formats.item import Report
-from mucosa.data.formats.tree import existing
 from mucosa.data.importing.draft import Draft
 from mucosa.data.importing.patients import patient_key
 from mucosa.data.lists import grouped
@@ -36,7 +36,7 @@ def merge(earlier: Drafts, new: Drafts, roots: list[Path], report: Report) -> tu
             is_edited = draft.annotation == old.annotation and draft.version != old.version
             fate = "edited" if is_edited else "replaced"
             _inherit(draft, old)
-        elif not existing(old.image.parent, old.image.name):
+        elif not os.path.isfile(old.image):  # noqa: PTH113 (never raises)
             fate = "removed" if any(map(old.image.is_relative_to, roots)) else "unreachable"
         fates[fate].append(old)
         drafts += [] if fate == "removed" else [draft or old]

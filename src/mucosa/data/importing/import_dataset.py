@@ -76,7 +76,8 @@ def import_dataset(
         opened = open_sources(paths, Path(images).resolve() if images else None, naming, folder, report)
         new = read_drafts(opened, patients, Path(scratch), report, progress)
         mapper = LabelMapper(options, new, stored.label_set if stored else None, report)
-        drafts, fates = merge(earlier, mapper.usable, [source.tree.root for source in opened], report)
+        listed = [source.tree.root for source in opened if not source.tree.unreadable]
+        drafts, fates = merge(earlier, mapper.usable, listed, report)
         declared = [name for source in opened for name in source.found.labels if name.strip()]
         opened.clear()  # Their lists of files take as much memory as all that follows.
         if report.faults or not (fates["outdated"] or any(draft.is_new for draft in drafts)):
