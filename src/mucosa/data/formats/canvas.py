@@ -81,14 +81,16 @@ class Canvas:
 
     def box(self, label: Label, x0: float, y0: float, x1: float, y1: float, degrees: float = 0) -> None:
         """A weak label, maybe turned clockwise. Its inscribed ellipse is closer to a lesion than it is."""
-        corners = np.sort([[x0, y0], [x1, y1]], axis=0)
-        (x, y), half = corners.mean(axis=0), np.ptp(corners, axis=0) / 2
-        growth = np.outer([-1, 1], np.abs(_turning(degrees)) @ half - half)
-        x0, y0, x1, y1 = map(int, np.round(corners + growth).clip(0, self._image.size).flat)
+        x, y, across, down = (x0 + x1) / 2, (y0 + y1) / 2, abs(x1 - x0) / 2, abs(y1 - y0) / 2
+        if degrees:
+            wide, high = np.abs(_turning(degrees)) @ [across, down]
+            x0, y0, x1, y1 = x - wide, y - high, x + wide, y + high
+        x0, x1 = (min(max(round(side), 0), self._image.width) for side in sorted((x0, x1)))
+        y0, y1 = (min(max(round(side), 0), self._image.height) for side in sorted((y0, y1)))
         if x0 == x1 or y0 == y1:
             raise ValueError("a box is empty or lies outside the picture")
         if degrees:
-            self.area(label, ellipse(x, y, half[0], half[1], degrees))
+            self.area(label, ellipse(x, y, across, down, degrees))
         else:
             self.pen.ellipse((x0, y0, x1 - 1, y1 - 1), fill=self.value(label))
         self._boxes.append((self._values[label], Box(x0, y0, x1 - x0, y1 - y0)))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from mucosa.core.errors import InputError
 from mucosa.core.labels import IGNORE, LabelSet
@@ -20,6 +20,7 @@ from mucosa.media.view.gate import gate
 
 NAME = "contact-sheet.jpg"
 _TILES, _COLUMNS, _SIDE, _LINE = 48, 8, 192, 16
+_FONT = ImageFont.load_default(13)
 
 
 def write_contact_sheet(path: Path, drafts: list[Draft], labels: LabelSet) -> None:
@@ -53,8 +54,8 @@ def _tile(row: int, draft: Draft, labels: LabelSet) -> Image.Image:
     small[mask == IGNORE] //= 2
     picture = ImageOps.pad(Image.fromarray(draw_mask(small, mask, labels)), (_SIDE, _SIDE))
     pen = ImageDraw.Draw(tile := ImageOps.expand(picture, (0, 0, 0, 2 * _LINE)))
-    pen.text((0, _SIDE), f"row {row}, {draft.split}, {draft.format}", "white", font_size=13)
+    pen.text((0, _SIDE), f"row {row}, {draft.split}, {draft.format}", "white", _FONT)
     for number, index in enumerate(draft.classes):
         corner = number * _SIDE // len(draft.classes), _SIDE + _LINE
-        pen.text(corner, labels.names[index][: 28 // len(draft.classes)], labels.colour(index), font_size=13)
+        pen.text(corner, labels.names[index][: 28 // len(draft.classes)], labels.colour(index), _FONT)
     return tile
