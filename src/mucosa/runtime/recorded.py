@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 _LONGEST_GROUP = 6
 _AFTER_SUSPICION_S = 0.2
-_AFTER_REGION_S = 2.0
-"""As long as a tracker may keep an outline on a region that has become too faint to count."""
+_AFTER_LESION_S = 2.0
+"""After regions in two frames running: as long as a tracker may keep an outline on a faint one."""
 _GROUPS_AHEAD = 5
 """Enough for the other cores to decode on while one waits for a confirming network."""
 
@@ -30,6 +30,10 @@ class _Shot:
     frame: Frame
     view: FieldOfView
     quick: Logits | None = None
+
+    @property
+    def time_s(self) -> float:
+        return self.frame.time_s or 0
 
 
 @dataclass
@@ -51,6 +55,7 @@ class RecordedVideo:
         self._weight = self._ensemble.confirming_weight
         self._nothing = np.zeros((len(model.labels), 1, 1), np.float32)
         self._nothing[0] = 20
+        self._alert_until_s = -math.inf
 
     def results(self, frames: Iterable[tuple[Frame, FieldOfView]]) -> Iterator[Segmentation]:
         workers = self._model.at_once
@@ -58,20 +63,23 @@ class RecordedVideo:
         worked = map_ahead(
             self._work, self._planned(probed), workers, ahead=_GROUPS_AHEAD * bool(self._weight)
         )
-        opinion, is_alarming, alert_until_s = None, False, -math.inf
+        opinion, is_alarming, had_regions = None, False, False
         for group in worked:
             if group.opinion:
                 opinion, is_alarming = group.opinion, is_suspicious(group.opinion.odds, self._model.decision)
             for shot in group.shots:
-                time_s = shot.frame.time_s or 0
-                if shot.quick is None and not is_alarming and time_s > alert_until_s:
+                is_due = group.needs_every_frame or shot is group.shots[-1]
+                if not (is_due or is_alarming or shot.time_s <= self._alert_until_s):
                     yield Segmentation(shot.frame, shot.view, self._model.labels, [], self._nothing, True)
                     continue
                 logits = self._quick(shot)
                 if self._weight:
                     logits = confirmed(logits, shot.frame, shot.view, opinion, self._weight)
                 result = self._model.decode(shot.frame, shot.view, logits)
-                alert_until_s = time_s + _AFTER_REGION_S if result.regions else alert_until_s
+                if result.regions:
+                    alert_s = _AFTER_LESION_S if had_regions else _AFTER_SUSPICION_S
+                    self._alert_until_s = max(self._alert_until_s, shot.time_s + alert_s)
+                had_regions = bool(result.regions)
                 yield result
 
     def _probe(self, group: _Group) -> _Group:
@@ -83,8 +91,7 @@ class RecordedVideo:
     def _planned(self, groups: Iterable[_Group]) -> Iterator[_Group]:
         schedule, alert_until_s = Schedule(), -math.inf
         for group in groups:
-            probe = group.shots[-1].frame
-            time_s = probe.time_s or 0
+            probe, time_s = group.shots[-1].frame, group.shots[-1].time_s
             alert_until_s = time_s + _AFTER_SUSPICION_S if group.is_suspicious else alert_until_s
             group.needs_every_frame = not self._skip_quiet or time_s <= alert_until_s
             group.needs_opinion = bool(self._weight) and schedule.takes(probe, group.is_suspicious)
@@ -93,8 +100,9 @@ class RecordedVideo:
     def _work(self, group: _Group) -> _Group:
         if group.needs_opinion:
             group.opinion = Opinion.of(group.shots[-1].frame, group.shots[-1].view, self._ensemble)
-        for shot in group.shots if group.needs_every_frame else ():
-            self._quick(shot)
+        for shot in group.shots:
+            if group.needs_every_frame or shot.time_s <= self._alert_until_s:
+                self._quick(shot)
         return group
 
     def _quick(self, shot: _Shot) -> Logits:

@@ -21,6 +21,9 @@ from mucosa.runtime.tasks import Views
 if TYPE_CHECKING:
     from mucosa.runtime.segmenter import Segmenter
 
+_DECODED_AHEAD = 9
+"""The work on a recording comes in bursts, through which the decoder must go on."""
+
 Followed = tuple[Frame, FieldOfView | None]
 
 
@@ -72,7 +75,8 @@ class Session:
         """
         model = self.segmenter
         needs_order = model.card.task.has_lesions and (skip_quiet or model.beside_others.confirming_weight)
-        with closing(prefetch((frame, view or self._views.follow(frame)) for frame in frames)) as followed:
+        viewed = ((frame, view or self._views.follow(frame)) for frame in frames)
+        with closing(prefetch(viewed, _DECODED_AHEAD if needs_order else 3)) as followed:
             for video, run in groupby(followed, lambda item: _video_of(item[0]) if needs_order else None):
                 if video is None:
                     yield from map_ahead(lambda item: self.segment_beside_others(*item), run, model.at_once)
