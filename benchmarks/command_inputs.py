@@ -38,6 +38,9 @@ class Inputs:
         mucosa.segment(self.stills(count), folder, overlay=False)
         return folder / "masks"
 
+    def result(self, count: int) -> Path:
+        return mucosa.segment(self.stills(count), self.scratch / f"result-{count}").folder
+
     def video(self, frames: int) -> Path:
         path = self.scratch / f"video-{frames}.mp4"
         PolypPhantom((1920, 1080), frames / FPS, FPS).write(path)

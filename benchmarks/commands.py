@@ -90,6 +90,12 @@ ROWS = {
         "the network; writing 100 frames with outlines",
         (100, "frames"),
     ),
+    "share": Row(
+        "`share`, stills",
+        lambda inputs, size: Call("share", inputs.result(size)),
+        "the gate, then JPEG and PNG coding",
+        (20, "pictures"),
+    ),
     "import": Row(
         "`import`",
         lambda inputs, size: Call("import_dataset", inputs.annotated(size)),

@@ -23,6 +23,7 @@ from .runtime.segmenter import load as load
 from .runtime.store import models as models
 from .selection.rank import rank as rank
 from .selection.sweep.sweep import sweep as sweep
+from .sharing.share import share as share
 from .training.export import export as export
 from .training.recipe import Recipe as Recipe
 from .training.train import torch_module as torch_module

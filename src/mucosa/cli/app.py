@@ -19,6 +19,7 @@ from mucosa.cli import (
     score,
     segment,
     serve,
+    share,
     sweep,
     train,
 )
@@ -38,6 +39,7 @@ for module in (
     sample,
     review,
     serve,
+    share,
     import_dataset,
     train,
     evaluate,

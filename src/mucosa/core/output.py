@@ -231,6 +231,11 @@ def files_under(entry: Path, root: Path) -> Iterator[str]:
         yield from ((prefix / name).as_posix() for name in names)
 
 
+def is_litter(name: str) -> bool:
+    """Whether it is a hidden file, or one that a file manager leaves."""
+    return Path(name).name.startswith(".") or Path(name).name in _LITTER
+
+
 def _refuse_others_work(draft: Draft, command: str, writes: Sequence[str]) -> None:
     """Before any work is done. In a folder that is ours already, only a real clash stops the move."""
     for other in {written_by(draft.folder), written_by(draft.path)} - {None, command}:
@@ -238,7 +243,7 @@ def _refuse_others_work(draft: Draft, command: str, writes: Sequence[str]) -> No
     ours = {name.partition("/")[0] for name in files_written(draft.folder)}
     for entry in (entry for pattern in writes for entry in draft.folder.glob(pattern)):
         for name in () if entry.name in ours else files_under(entry, draft.folder):
-            if not Path(name).name.startswith(".") and Path(name).name not in _LITTER:
+            if not is_litter(name):
                 raise InputError(draft.folder / name, _NOT_OURS)
 
 

@@ -145,6 +145,8 @@ class Video(_Source):
     findings: list[Finding] = []
     pictures: dict[int, Picture] = {}
     """By finding: its best frame, with its own outlines alone."""
+    clips: dict[int, str] = {}
+    """By finding. Only a shared copy has them."""
     snapshots: list[Picture] = []
     timeline: Timeline = Field(default_factory=Timeline)
     set_aside: dict[str, int] = {}
@@ -164,7 +166,7 @@ class Video(_Source):
 
     def files(self) -> Iterator[str]:
         yield from super().files()
-        yield journal_file(self.stem)
+        yield from (journal_file(self.stem), *self.clips.values())
         for picture in [*self.pictures.values(), *self.snapshots]:
             yield thumbnail_file(self.frame_stem(picture.frame))
         for stem in (self.frame_stem(picture.frame) for picture in self.pictures.values()):

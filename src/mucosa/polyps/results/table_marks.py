@@ -19,6 +19,10 @@ def marks_in(table: UserTable) -> dict[str, Marks]:
     return {source: reader.marks(source) for source in table.rows}
 
 
+def mark_columns(table: UserTable) -> list[str]:
+    return _MarkReader(table).columns()
+
+
 class _MarkReader:
     def __init__(self, table: UserTable) -> None:
         self._table = table
@@ -27,6 +31,9 @@ class _MarkReader:
         self._end = table.column("withdrawal_end_s", "withdrawal_end")
         self._total = table.column("boston", "bbps")
         self._segments = [table.column(f"boston_{name}", f"bbps_{name}") for name in SEGMENTS]
+
+    def columns(self) -> list[str]:
+        return list(filter(None, [self._caecum, self._reached, self._end, self._total, *self._segments]))
 
     def marks(self, source: str) -> Marks:
         caecum_s, reached = self._caecum_of(source)
