@@ -116,7 +116,7 @@ def test_whatever_is_left_out_is_named(design):
 def test_a_rerun_keeps_what_it_is_not_given_anew(design):
     earlier = design(by="arm", reader="reader")
     assert design(None, earlier=earlier) == design(earlier=earlier) == earlier
-    other = design("study,site\na1,x\n", earlier=earlier)
+    other = design("study,site\n" + "".join(f"{name},x\n" for name in SCORES), earlier=earlier)
     assert (other.by, other.reader) == (None, None)
 
 
@@ -150,3 +150,10 @@ def test_the_report_plots_every_study_and_keeps_text_as_text(design):
     assert all(f"<title>{name}: {score:.3f}</title>" in html for name, score in SCORES.items())
     assert "PEG minus &lt;i&gt;水" in html and "<i>" not in html
     assert "Bland-Altman" in html
+
+
+def test_a_table_of_added_studies_leaves_the_earlier_ones_their_rows(design):
+    earlier = design("study,arm,age\na1,PEG,61\nb1,PEG,50\n", by="arm")
+    grown = design("study,arm,sex\nb1,NaP,f\nb2,NaP,m\n", earlier=earlier)
+    assert grown.groups == {"a1": "PEG", "b1": "NaP", "b2": "NaP"}
+    assert [grown.table.text("a1", column) for column in ("age", "sex")] == ["61", ""]

@@ -72,6 +72,7 @@ class Request:
         if not paths and (self.table or self.by):
             raise MucosaError("A table and --by are for recordings, and there is none among the inputs.")
         table = earlier.table if self.table is None else _read(Path(self.table), key, paths)
+        table = table.over(earlier.table, paths)
         by = self.by or _if_still_there(earlier.by, table)
         reader = self.reader or (earlier.reader and table.column(earlier.reader.column))
         against = self.against or (earlier.reader.against if earlier.reader else None)

@@ -1,6 +1,6 @@
 """The user's own table, with a row for each study or recording."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -51,6 +51,16 @@ class UserTable(Stored):
             unmatched_lines=unmatched,
             separator=table.separator,
         )
+
+    def over(self, earlier: "UserTable", names: Collection[str]) -> "UserTable":
+        """With the earlier rows of those of `names` that it lacks, as a table of added studies does."""
+        kept = {name: row for name, row in earlier.rows.items() if name in names and name not in self.rows}
+        if not kept:
+            return self
+        headings = earlier.headings | self.headings
+        blank = dict.fromkeys(headings, "")
+        rows = {name: Row(row.line, blank | row.cells) for name, row in (kept | self.rows).items()}
+        return self.model_copy(update={"headings": headings, "rows": rows})
 
     @cached_property
     def parser(self) -> Table:
