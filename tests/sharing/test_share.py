@@ -253,7 +253,7 @@ def test_a_saved_examination_is_shared_without_its_recording_and_opens_in_review
     [copied] = read_result(shared.output).videos
     with serving(str(shared.output), tmp_path / "theirs", model=model) as client:
         assert len(contents(client, in_place(client))["findings"]) == 1
-        assert picture(client, in_place(client), position=copied.findings[0].best_s)["rgb"].any()
+        assert picture(client, in_place(client), at=copied.findings[0].best_s)["rgb"].any()
 
 
 def test_a_cohort_keeps_its_statistics_and_corrections_and_loses_every_name(cli, trial, tmp_path):
@@ -325,6 +325,7 @@ def test_results_and_reviews_of_format_1(tmp_path, name):
     result = shutil.copytree(FORMAT_1 / name, tmp_path / Path(name).name)
     shared = mucosa.share(result, tmp_path / "copy")
     assert not leaks(shared.output, ["2027-01-02", "18-20-2", "clip.mp4", "two.jpg", "/p1/", ",2.png"])
+    assert not shared.left_out
     original = result / "result" if name.startswith("reviews") else result
     if (original / "summary.json").exists():
         assert_same_rows(shared, original, "regions.csv", rows(original / "regions.csv")[0])

@@ -92,7 +92,6 @@ def _frames(footage: Footage, start_s: float, pictured_s: float) -> Iterator[tup
 def _write_clip(
     path: Path, frames: Iterator[tuple[Frame, float]], outlines: _Outlines, labels: LabelSet
 ) -> None:
-    """An overlay passes the gate again: it may have kept its border, or be older than the gate."""
     with VideoWriter(path) as writer:
         overlay, views, first_s = OverlayWriter(writer, labels), ViewTracker(), None
         for frame, time_s in frames:

@@ -14,12 +14,13 @@ from mucosa.cohorts.design import Design
 from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels
 from mucosa.core.progress import Progress
-from mucosa.core.view import FieldOfView
-from mucosa.media.stills import encode_jpeg, read_image
+from mucosa.core.task import Task
+from mucosa.media.stills import encode_jpeg
 from mucosa.media.view.gate import Gated, gate
 from mucosa.runtime.anonymity import LOCAL_MODEL
 from mucosa.runtime.card import ModelCard
 from mucosa.runtime.store import models
+from mucosa.runtime.tasks import TASKS
 from mucosa.sharing.design import Column, SharedDesign
 from mucosa.sharing.key import Key
 
@@ -69,10 +70,9 @@ def only(model: Model, fields: str, **replaced: Any) -> Model:
     return type(model)(**{name: getattr(model, name) for name in fields.split()}, **replaced)
 
 
-def gated_thumbnail(path: Path) -> Gated:
-    """It is cut to the view already."""
-    rgb = read_image(path)
-    return gate(rgb, FieldOfView.whole(rgb.shape[:2]))
+def gated(rgb: Pixels, task: Task) -> Gated:
+    """Stored pictures pass the gate again: they may have kept their border, or be older than the gate."""
+    return gate(rgb, TASKS[task].view_of(rgb))
 
 
 def shared_card(card: ModelCard) -> ModelCard:

@@ -9,7 +9,6 @@ from mucosa.core.frame import Pixels
 from mucosa.core.parallel import map_ahead
 from mucosa.media.drawing import draw_mask
 from mucosa.media.stills import read_image, read_mask, write_mask
-from mucosa.media.view.gate import gate
 from mucosa.polyps.results import schema
 from mucosa.polyps.results.reader import read_result
 from mucosa.polyps.results.reports import write_reports
@@ -20,7 +19,7 @@ from mucosa.polyps.results.tables import write_regions
 from mucosa.polyps.review.edits import EditsFile, FindingEdit, pictures_folder, read_edits, write_edits
 from mucosa.polyps.review.reviews import reviews_of
 from mucosa.sharing.clips import pictures_of, write_clips
-from mucosa.sharing.common import NO_REASON, Copy, gated_thumbnail, only, shared_card
+from mucosa.sharing.common import NO_REASON, Copy, gated, only, shared_card
 
 _NO_NOTE = "note left out"
 """Without a word in its place, a source that has only a note would no longer count as reviewed."""
@@ -83,7 +82,7 @@ class _Copier:
             shared.findings.append(own := replace(finding, source=name, image="", mask=""))
             image, mask = schema.key_frame_files(shared.frame_stem(finding.best_frame))
             with self._copy.if_readable():
-                self._copy.write_picture(image, gate(read_image(self._summary.file(finding.image))).rgb)
+                self._rewrite(finding.image, image)
                 write_mask(self._copy.path(mask), self._mask(finding.mask), self._labels)
                 own.image, own.mask = image, mask
         with self._copy.path(schema.journal_file(name)).open("wb") as journal:
@@ -93,6 +92,9 @@ class _Copier:
         shared.clips = self._clips(video, name, self._edits(video, name))
         return shared
 
+    def _rewrite(self, picture: str, name: str) -> None:
+        self._copy.write_picture(name, gated(read_image(self._summary.file(picture)), self._labels.task).rgb)
+
     def _mask(self, name: str) -> Pixels:
         return read_mask(self._summary.file(name))
 
@@ -101,20 +103,17 @@ class _Copier:
         shared = only(picture, "frame time_s size view outlines")
         with self._copy.if_readable():
             if picture.thumbnail:
-                self._copy.write_picture(
-                    thumbnail, gated_thumbnail(self._summary.file(picture.thumbnail)).rgb
-                )
+                self._rewrite(picture.thumbnail, thumbnail)
                 shared.thumbnail = thumbnail
         return shared
 
     def _overlay(self, still: Still) -> Pixels:
         for source, is_drawn in pictures_of(self._summary, still):
-            gated = gate(source.frame_at(0))
+            passed = gated(source.frame_at(0).rgb, self._labels.task)
             if is_drawn:
-                return gated.rgb
-            if self._labels.task.has_lesions:
-                return draw_mask(gated.rgb, self._mask(still.mask), self._labels)
-            return gated.blank(draw_mask(gated.frame.rgb, self._mask(still.mask), self._labels))
+                return passed.rgb
+            drawn = draw_mask(passed.rgb, self._mask(still.mask), self._labels)
+            return drawn if self._labels.task.has_lesions else passed.blank(drawn)
         raise InputError(still.source, "has neither an overlay nor its original")
 
     def _edits(self, record: Record, name: str) -> EditsFile:

@@ -12,17 +12,20 @@ from mucosa.capsule.reports import write_cohort_reports, write_study_reports
 from mucosa.capsule.stored import (
     STUDY_FILES,
     STUDY_TABLES,
+    is_format_1,
     read_cohort,
     read_study,
     store_study,
     thumbnail_files,
+    thumbnails_of_format_1,
 )
 from mucosa.capsule.study import Study
 from mucosa.cohorts.design import Design
 from mucosa.core.errors import InputError
 from mucosa.core.output import PRIVATE, REVIEW, output_folder
+from mucosa.core.task import Task
 from mucosa.media.stills import read_image
-from mucosa.sharing.common import NO_REASON, Copy, gated_thumbnail, only, shared_card
+from mucosa.sharing.common import NO_REASON, Copy, gated, only, shared_card
 
 
 def share_study(result: Path, copy: Copy) -> None:
@@ -68,18 +71,19 @@ def _write_study(study: Study, stored_in: Path, name: str, folder: Path, copy: C
     frames = {number: only(edit, "verdict painted") for number, edit in corrections.frames.items()}
     write_corrections(folder, only(corrections, "shares", frames=frames))
     shared = corrected(shared)
-    for frame in shared.shown_frames:
-        _write_thumbnails(stored_in, frame, folder, copy)
+    _write_thumbnails(shared.shown_frames, stored_in, folder, copy)
     write_study_reports(folder, shared, folder, len(corrections.shares))
     copy.written["studies"] += 1
     return shared
 
 
-def _write_thumbnails(stored_in: Path, frame: int, folder: Path, copy: Copy) -> None:
-    painted = thumbnail_files(stored_in / REVIEW, frame)
-    plain, marked = painted if painted[1].is_file() else thumbnail_files(stored_in, frame)
-    with copy.if_readable():
-        gated = gated_thumbnail(plain)
-        pictures = gated.rgb, gated.blank(read_image(marked))
-        for path, picture in zip(thumbnail_files(folder, frame), pictures, strict=True):
-            copy.write_picture(path.relative_to(copy.folder), picture)
+def _write_thumbnails(frames: list[int], stored_in: Path, folder: Path, copy: Copy) -> None:
+    in_report = thumbnails_of_format_1(stored_in) if is_format_1(stored_in) else {}
+    for frame in frames:
+        painted = thumbnail_files(stored_in / REVIEW, frame)
+        paths = painted if painted[1].is_file() else thumbnail_files(stored_in, frame)
+        with copy.if_readable():
+            plain, marked = map(read_image, paths, in_report.get(frame, (None, None)))
+            passed = gated(plain, Task.CLEANLINESS)
+            for path, picture in zip(thumbnail_files(folder, frame), (plain, marked), strict=True):
+                copy.write_picture(path.relative_to(copy.folder), passed.blank(picture))
