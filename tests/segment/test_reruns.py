@@ -159,7 +159,11 @@ def test_one_folder_never_mixes_settings(run, archive, out):
         run(archive / "b.mp4", add=True, min_confidence=0.9)
     with pytest.raises(KeyboardInterrupt):
         run(archive, stop_at=12, min_confidence=0.8)
-    assert run(archive, min_confidence=0.9) == 27
+    with pytest.raises(KeyboardInterrupt):
+        run(archive, stop_at=12, min_confidence=0.8)
+    with pytest.raises(mucosa.InputError, match=r"interrupted run.*b\.mp4"):
+        run(archive)
+    assert run(archive, min_confidence=0.9, replace=True) == 27
     assert json.loads((out / "summary.json").read_text())["min_confidence"] == 0.9
 
 
@@ -172,6 +176,16 @@ def test_decisions_outlast_a_grown_folder_and_go_only_when_asked(run, archive, o
         run(archive, min_confidence=0.9)
     run(archive, min_confidence=0.9, replace=True)
     assert "accepted" not in (out / "procedures.csv").read_text()
+    assert not (out / "review").exists()
+
+
+def test_a_damaged_result_is_replaced_only_when_asked_and_its_decisions_go_with_it(run, archive, out):
+    run(archive / "a.mp4")
+    accept(out, "a")
+    (out / "result/records/a.json").write_text("{")
+    with pytest.raises(mucosa.InputError, match=r"a\.json.*--replace"):
+        run(archive / "a.mp4")
+    assert run(archive / "a.mp4", replace=True) == 8
     assert not (out / "review").exists()
 
 

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -39,7 +39,7 @@ class EarlierStudies:
         for name, folder in _finished(draft.path, True):
             drafted = _earlier(name, folder, draft.folder / folder.relative_to(draft.path), model)
             if drafted.is_alike or name not in found:
-                found[name], self._latest[name] = drafted, folder
+                found[name], self._latest[name] = replace(drafted, is_drafted=True), folder
         given = [Given(study.name, study.path, partial(_content_at, study.path)) for study in studies]
         pairs, self.absent = rerun.pair(given, list(found.values()))
         self.studies = _named(studies, pairs, self.absent)
@@ -89,9 +89,8 @@ class EarlierStudies:
 
     def _refuse_losses(self, names: Sequence[str]) -> None:
         folders = {name: self._published[name] for name in names}
-        self._rerun.refuse_losing_reviews(
-            [n for n, at in folders.items() if (at / CORRECTIONS_FILE).exists()]
-        )
+        reviewed = [name for name, folder in folders.items() if (folder / CORRECTIONS_FILE).exists()]
+        self._rerun.refuse_losing_reviews(reviewed)
         for folder in folders.values():
             Draft(folder, self._rerun.replace).refuse_edited(STUDY_TABLES)
 
@@ -118,7 +117,7 @@ def _finished(output: Path, may_be_dropped: bool) -> Iterator[tuple[str, Path]]:
         if written_by(folder) == MEMBER:
             yield folder.name, folder
     if "study.json" in files_written(output):
-        with suppress(*[InputError] * may_be_dropped):
+        with suppress(InputError) if may_be_dropped else nullcontext():
             yield read_summary(output).name, output
 
 
@@ -146,12 +145,9 @@ def _named(
 ) -> list[Planned]:
     """A study keeps the name that its result has. One that would clash with it gets its folder in front."""
     held = {folded(each.name) for each in [*pairs.values(), *absent]}
-    names = {n: each.name for n, each in pairs.items()}
-    names |= {
-        n: study.name for n, study in enumerate(studies) if n not in pairs and folded(study.name) not in held
-    }
+    names = {n: study.name for n, study in enumerate(studies) if folded(study.name) not in held}
+    names |= {n: each.name for n, each in pairs.items()}
     clashing = {n: [*study.path.parts[1:-1], study.name] for n, study in enumerate(studies) if n not in names}
-    names.update(
-        zip(clashing, shortest_distinct(list(clashing.values()), "_", [*held, *names.values()]), strict=True)
-    )
+    longer = shortest_distinct(list(clashing.values()), "_", [*held, *names.values()])
+    names.update(zip(clashing, longer, strict=True))
     return [replace(study, name=names[n]) for n, study in enumerate(studies)]

@@ -24,6 +24,7 @@ class Earlier:
     """A digest of the source. Format 1 has neither this nor the path."""
     is_alike: bool
     """Whether it was made with this run's model and settings."""
+    is_drafted: bool = False
     is_whole: bool = True
 
 
@@ -59,6 +60,14 @@ class Rerun:
         absent = [each for each in earlier if each.is_whole and each not in paired]
         if self.replace:
             return pairs, []
+        if unlike := [
+            each.name for each in earlier if each.is_drafted and each.is_whole and not each.is_alike
+        ]:
+            raise InputError(
+                self.folder,
+                f"an interrupted run with another model or other settings has finished {_some(unlike)}. "
+                "Give the same ones to go on from there, or add --replace to drop its work",
+            )
         if self.add:
             self._refuse_mixing(given, pairs, absent)
         elif absent:
@@ -96,8 +105,8 @@ class Rerun:
         ]:
             raise InputError(
                 self.folder,
-                f"the results of {_some(unlike)} come from another model or other settings, and one folder "
-                "never mixes them. Give the same ones as before, or choose another folder",
+                f"the results of {_some(unlike)} come from another model, other settings or an old version, "
+                "and one folder never mixes them. Give the same ones as before, or choose another folder",
             )
         known = {n: each for n, each in pairs.items() if each.is_whole and each.content}
         if changed := [each.name for n, each in known.items() if given[n].content != each.content]:

@@ -44,13 +44,15 @@ class Plan:
         """Of the result to come, in order."""
         self.paths = {records[earlier].stem: earlier.path for earlier in absent if earlier.path}
         self.paths |= {source.stem: source.path for source in named}
-        videos = [(each.source, each.stem) for each in self.done if isinstance(each, Video)]
-        videos += [(each.name, each.stem) for each in self.todo if each.is_video]
-        self.videos = {name: self.paths.get(stem, Path(name)) for name, stem in videos}
-        self._redone = {
-            named[n].name for n, earlier in pairs.items() if records[earlier].stem in self._published
-        }
+        self._redone = {named[n].name for n, each in pairs.items() if records[each].stem in self._published}
         self._lost_reviews()
+
+    @property
+    def videos(self) -> dict[str, Path]:
+        """Those of the result to come, by name."""
+        stems = {each.source: each.stem for each in self.done if isinstance(each, Video)}
+        stems |= {each.name: each.stem for each in self.todo if each.is_video}
+        return {name: self.paths.get(stem, Path(name)) for name, stem in stems.items()}
 
     @property
     def design(self) -> Design | None:
@@ -77,8 +79,8 @@ class Plan:
         records = {each.stem: each for each in [*self.done, *outcomes] if not isinstance(each, InputError)}
         if records:
             self._rerun.refuse_losing_results([each for each in failures if each.source in self._redone])
-        for record in self._lost_reviews():
-            for name in (edits_file(record.stem), pictures_folder(record.stem)):
+        for stem in self._lost_reviews():
+            for name in (edits_file(stem), pictures_folder(stem)):
                 draft.dropped += files_under(draft.folder / name, draft.folder)
         draft.clear(but={ORIGINS_FILE}.union(*(record.files() for record in records.values())))
         return [records[stem] for stem in self.stems if stem in records]
@@ -92,41 +94,38 @@ class Plan:
         videos = {source.path.resolve() for source in sources if source.is_video}
         for record in drafted_records(draft):
             path = origins.get(record.stem)
-            if (record.is_whole or path in videos) and (
-                record.settings == digest or record.stem not in found
-            ):
+            is_of_use = record.settings == digest or record.stem not in found
+            if is_of_use and (record.is_whole or path in videos):
                 found[record.stem] = record, path
         for record, path in found.values():
-            yield (
-                Earlier(record.source, path, record.content, record.settings == digest, record.is_whole),
-                record,
-            )
+            is_alike, is_drafted = record.settings == digest, not self._is_published(record)
+            yield Earlier(record.source, path, record.content, is_alike, is_drafted, record.is_whole), record
 
     def _serves(self, record: Record, source: Source, content: str) -> bool:
         """Unless it is reviewed, a result is made again if it lacks a file, or `--replace` renames it."""
         if not content or record.content != content:
             return False
-        if not self._is_published(record) or self._is_reviewed(record):
+        if not self._is_published(record) or self._is_reviewed(record.stem):
             return True
-        is_intact = all(
-            (self._draft.folder / name).exists() for name in record.files() if name in self._written
-        )
-        return is_intact and not (self._rerun.replace and record.stem != source.stem)
+        files = (self._draft.folder / name for name in record.files() if name in self._written)
+        return all(map(Path.exists, files)) and not (self._rerun.replace and record.stem != source.stem)
 
-    def _lost_reviews(self) -> list[Record]:
+    def _lost_reviews(self) -> list[str]:
+        """The stems with decisions about a result that does not stay."""
         kept = {record.stem for record in self._reused if self._is_published(record)}
-        lost = [r for stem, r in self._published.items() if stem not in kept and self._is_reviewed(r)]
-        cause = (
-            f"it differs in: {', '.join(self.differences)}" if self.differences else "the files have changed"
-        )
-        self._rerun.refuse_losing_reviews([record.source for record in lost], cause)
+        names = {each.stem: each.name for each in self.todo} | {
+            s: r.source for s, r in self._published.items()
+        }
+        lost = [stem for stem in {*names, *self.stems} - kept if self._is_reviewed(stem)]
+        cause = f"it differs in: {', '.join(self.differences)}" if self.differences else "files have changed"
+        self._rerun.refuse_losing_reviews(sorted(names.get(stem, stem) for stem in lost), cause)
         return lost
 
     def _is_published(self, record: Record) -> bool:
         return self._published.get(record.stem) is record
 
-    def _is_reviewed(self, record: Record) -> bool:
-        return (self._draft.folder / edits_file(record.stem)).exists()
+    def _is_reviewed(self, stem: str) -> bool:
+        return (self._draft.folder / edits_file(stem)).exists()
 
 
 def _last_result(folder: Path, may_be_dropped: bool) -> Summary | None:
@@ -135,9 +134,8 @@ def _last_result(folder: Path, may_be_dropped: bool) -> Summary | None:
     except InputError as error:
         if may_be_dropped:
             return None
-        raise InputError(
-            error.source, f"{error.reason}. To start afresh in this folder, add --replace"
-        ) from error
+        advice = "To start afresh in this folder, add --replace"
+        raise InputError(error.source, f"{error.reason}. {advice}") from error
 
 
 def _named(sources: Sequence[Source], reused: dict[int, Record], staying: Collection[Record]) -> list[Source]:
@@ -152,9 +150,10 @@ def _named(sources: Sequence[Source], reused: dict[int, Record], staying: Collec
         for n, source in enumerate(sources)
         if n not in reused and (folded(source.name) in names or folded(source.stem) in stems)
     ]
-    taken = names.union(folded(named[n].name) for n in set(range(len(named))).difference(clashing))
-    stems.update(folded(named[n].stem) for n in set(range(len(named))).difference(clashing))
+    settled = [named[n] for n in set(range(len(named))).difference(clashing)]
+    names.update(folded(source.name) for source in settled)
+    stems.update(folded(source.stem) for source in settled)
     parts = [[*sources[n].folder.resolve().parts[1:], sources[n].within_folder] for n in clashing]
-    for n, name in zip(clashing, shortest_distinct(parts, "/", taken), strict=True):
+    for n, name in zip(clashing, shortest_distinct(parts, "/", names), strict=True):
         named[n] = replace(sources[n], name=name, stem=claim(without_suffix(name), stems))
     return named
