@@ -23,6 +23,7 @@ from mucosa.core.tables.table import read_table
 from mucosa.media.sources import read_frames
 from mucosa.media.stills import read_image
 from mucosa.media.video.overlay import OverlayWriter
+from mucosa.media.video.reader import estimate_frames
 from mucosa.polyps.results.reader import read_result
 from mucosa.runtime.session import Session
 
@@ -201,9 +202,12 @@ def test_a_killed_examination_is_recovered_at_the_next_start(start, camera, mode
     with start(None) as client:
         review = client.get(f"/api/reviews/{before['id']}").json()
         assert (review["state"], review["name"], review["error"]) == ("done", "Case 12", None)
+        box = {"at": 2.0, "box": [125, 80, 120, 80]}
+        assert client.post(f"/api/reviews/{before['id']}/tracks/0/outline", json=box).json()["is_seen"]
     [video] = read_result(folder / "result").videos
     assert video.duration_s > before["elapsed_s"] - 5 and len(video.snapshots) == 1
     assert video.findings and all(read_image(folder / "result" / each.image).any() for each in video.findings)
     assert len(read_table(folder / "result/findings.csv").rows) == review["findings"]
     assert_outlined_on_the_polyp(folder)
+    assert estimate_frames(folder / RECORDING) == len(list(read_frames(folder / RECORDING)))
     assert not list(folder.rglob(".partial-*"))

@@ -81,6 +81,10 @@ def test_a_stall_and_a_loss_are_told_and_saved_and_the_examination_goes_on_after
     lost = [stretch for stretch in video.timeline.stretches() if stretch.scene == "lost"]
     assert any(each.start_s <= gap[0] and gap[1] <= each.end_s for each in lost)
     assert lost[-1].end_s == video.duration_s >= times[-1] + 0.5
+    [row] = read_table(folder / "result/procedures.csv").rows
+    assert float(row.cells["lost_s"]) >= outage_s + 0.5
+    assert float(row.cells["inside_s"]) + float(row.cells["lost_s"]) <= video.duration_s + 1e-3
+    assert "no signal" in (folder / "result/report.html").read_text(encoding="utf-8").lower()
     recorded = [frame.time_s for frame in read_frames(folder / "private/examination.mp4")]
     assert np.abs(np.subtract.outer(recorded, times)).min(axis=1).max() < 1e-4
 
