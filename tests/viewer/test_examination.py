@@ -194,18 +194,19 @@ def test_a_killed_examination_is_recovered_at_the_next_start(start, camera, mode
     with command_line(camera, models, tmp_path / "out") as (process, client):
         client.put("/api/live/examination/name", json={"name": "Case 12"})
         succeeds(lambda: client.post("/api/live/snapshots"))
-        until(lambda: await_frames(client, 5) and status(client)["examination"]["elapsed_s"] >= 7)
+        until(lambda: await_frames(client, 5) and status(client)["examination"]["elapsed_s"] >= 3)
         before = status(client)["examination"]
+        await_frames(client, 5 * camera.fps)  # These are its last seconds, however slow the machine is.
         process.send_signal(signal.SIGKILL)
     folder = tmp_path / "out" / before["id"]
-    assert list(read_frames(folder / RECORDING))[-1].time_s > before["elapsed_s"] - 3
+    assert list(read_frames(folder / RECORDING))[-1].time_s > before["elapsed_s"]
     with start(None) as client:
         review = client.get(f"/api/reviews/{before['id']}").json()
         assert (review["state"], review["name"], review["error"]) == ("done", "Case 12", None)
         box = {"at": 2.0, "box": [125, 80, 120, 80]}
         assert client.post(f"/api/reviews/{before['id']}/tracks/0/outline", json=box).json()["is_seen"]
     [video] = read_result(folder / "result").videos
-    assert video.duration_s > before["elapsed_s"] - 5 and len(video.snapshots) == 1
+    assert video.duration_s > before["elapsed_s"] and len(video.snapshots) == 1
     assert video.findings and all(read_image(folder / "result" / each.image).any() for each in video.findings)
     assert len(read_table(folder / "result/findings.csv").rows) == review["findings"]
     assert_outlined_on_the_polyp(folder)
