@@ -66,9 +66,8 @@ def resize(picture: Pixels, size: Size, smooth: bool = False) -> Pixels:
         # Sampling to twice the size and halving is close to a true area mean, at a tenth of its cost.
         twice = (2 * size[0], 2 * size[1])
         has_enough = picture.shape[1] >= 1.25 * twice[0] and picture.shape[0] >= 1.25 * twice[1]
-        picture = cv2.resize(
-            picture, twice, interpolation=cv2.INTER_NEAREST if has_enough else cv2.INTER_LINEAR
-        )
+        sampling = cv2.INTER_NEAREST_EXACT if has_enough else cv2.INTER_LINEAR
+        picture = cv2.resize(picture, twice, interpolation=sampling)
     return cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
 
 
