@@ -116,6 +116,9 @@ def test_a_video_is_uploaded_scrubbed_reviewed_and_downloaded(page, server, tmp_
     with page.expect_download() as download:
         page.locator("#report").click()
     assert "<b>rejected</b>" in download.value.path().read_text(encoding="utf-8")
+    with page.expect_download() as download:
+        page.get_by_text("Findings table").click()
+    assert download.value.suggested_filename == "reviewed.csv"
     page.keyboard.press("Space")
     expect(page.locator("#position-text")).to_have_text("0:04.9 / 0:05")
 

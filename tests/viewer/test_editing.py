@@ -71,6 +71,9 @@ def test_a_result_is_reviewed_where_it_lies_and_its_tables_follow(start, result,
         assert client.get(f"{path}/files/result/mine.txt").status_code == 404
     assert predictions(result) == before and not (tmp_path / "out").exists()
     assert [row["verdict"] for row in table(result / "findings.csv")][:2] == ["accepted", "rejected"]
+    noted, *others = sorted(table(result / "reviewed.csv"), key=lambda row: row["source"])
+    assert (noted["size_mm"], noted["site"], noted["histology"]) == ("7.0", "caecum", "tubular adenoma")
+    assert [row["verdict"] for row in others] == ["rejected", "accepted", "undecided", "undecided"]
     clip, empty = table(result / "procedures.csv")
     assert [float(clip[name]) for name in ("accepted", "rejected", "withdrawal_s", "boston")] == [
         2,

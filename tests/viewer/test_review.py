@@ -102,7 +102,7 @@ def test_a_poorly_seen_stretch_shows_the_share_that_the_report_has(server):
 def test_studies_that_are_dropped_together_are_scored_apart(server, names):
     path = submit(server, dict(zip(names, (png(frame(floats=f)) for f in (0, 0.8)), strict=True)), "score")
     finished(server, path)
-    table = server.get(f"{path}/files/{contents(server, path)['table']}").text
+    table = server.get(f"{path}/files/{contents(server, path)['tables']['Studies']}").text
     assert [float(row["score"]) for row in csv.DictReader(table.splitlines())] == pytest.approx(
         [1, 0.2], abs=0.03
     )

@@ -9,7 +9,7 @@ from mucosa.core.output import revision
 from mucosa.polyps.report.page import Page, write_procedure_report, write_report
 from mucosa.polyps.results.schema import report_file
 from mucosa.polyps.results.summary import Summary
-from mucosa.polyps.results.tables import write_findings
+from mucosa.polyps.results.tables import REVIEWED_FILE, write_findings, write_reviewed
 from mucosa.polyps.review.reviews import reviews_of
 
 
@@ -19,6 +19,8 @@ def write_reports(summary: Summary, folder: Path, changed: Collection[str] | Non
     if summary.videos:
         write_findings(summary, page.reviews, folder)
         page.procedures.write(folder)
+    if page.reviews or (summary.folder / REVIEWED_FILE).exists():  # The last decision may have been undone.
+        write_reviewed(summary, page.reviews, folder)
     for video in summary.videos:
         if changed is None or video.source in changed or not summary.file(report_file(video.stem)).exists():
             write_procedure_report(folder / report_file(video.stem), page, video)

@@ -7,11 +7,16 @@ from typing import Any
 from mucosa.core.tables.table import write_csv
 from mucosa.media.stills import read_mask
 from mucosa.polyps.finding import FINDING_COLUMNS
-from mucosa.polyps.results.reviewed import Reviewed
+from mucosa.polyps.results.reviewed import Lesion, Reviewed, unreviewed
 from mucosa.polyps.results.schema import Outline, annotation_files
 from mucosa.polyps.results.summary import Summary
 
 REGION_COLUMNS = ("source", "frame", "time_s", "label", "x", "y", "width", "height", "area", "confidence")
+REVIEWED_FILE = "reviewed.csv"
+_REVIEWED_COLUMNS = (
+    "source", "finding", "verdict", "label", "start_s", "end_s", "confidence", "size_mm", "site", "histology",
+    "note",
+)  # fmt: skip
 
 
 def write_regions(summary: Summary, folder: Path) -> None:
@@ -31,6 +36,16 @@ def write_findings(summary: Summary, reviews: Mapping[str, Reviewed], folder: Pa
     write_csv(folder / "findings.csv", [*FINDING_COLUMNS, *(["verdict"] if reviews else [])], rows)
 
 
+def write_reviewed(summary: Summary, reviews: Mapping[str, Reviewed], folder: Path) -> None:
+    """Every finding and region as it stands after review: with those added, and without duplicates."""
+    rows = (
+        _reviewed(record.source, lesion)
+        for record in summary.records
+        for lesion in (reviews.get(record.source) or unreviewed(record)).lesions
+    )
+    write_csv(folder / REVIEWED_FILE, _REVIEWED_COLUMNS, rows)
+
+
 def write_coco(summary: Summary, folder: Path) -> None:
     from mucosa.data.annotations import CocoWriter
 
@@ -41,6 +56,13 @@ def write_coco(summary: Summary, folder: Path) -> None:
     with CocoWriter(folder / "coco/annotations/instances_default.json", summary.card.label_set) as coco:
         for stem in stems:
             coco.add(f"{stem}.jpg", read_mask(summary.file(annotation_files(stem)[-1])))
+
+
+def _reviewed(source: str, lesion: Lesion) -> dict[str, Any]:
+    spans = lesion.spans
+    times = {"start_s": spans[0][0], "end_s": max(end for _, end in spans)} if spans else {}
+    row = {"source": source, "finding": lesion.number, **times, **vars(lesion)}
+    return {name: round(v, 4) if isinstance(v := row.get(name), float) else v for name in _REVIEWED_COLUMNS}
 
 
 def _regions(summary: Summary) -> Iterator[dict[str, Any]]:

@@ -32,7 +32,7 @@ from mucosa.runtime.segmenter import Segmenter
 NOTHING_DONE = "Nothing could be segmented."
 _WRITES = (
     "summary.json", "report.html", "regions.csv", "findings.csv", "masks", "overlays", "findings", "result",
-    "procedures.csv", "procedures", *STATISTICS_FILES,
+    "reviewed.csv", "procedures.csv", "procedures", *STATISTICS_FILES,
 )  # fmt: skip
 
 

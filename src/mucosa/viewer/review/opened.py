@@ -106,7 +106,7 @@ class Opened(ABC, Generic[Said]):
 
     @abstractmethod
     def _summary(self) -> dict[str, Any]:
-        """The `headline`, `labels` and `warnings`."""
+        """The `headline`, `tables`, `labels` and `warnings`."""
 
     @abstractmethod
     def _fixed(self) -> dict[str, Any]:

@@ -193,12 +193,12 @@ def annotations(review: TheReview, opened: Finished) -> Response:
 def output_file(review: TheReview, library: TheLibrary, name: str) -> Response:
     """A file under `result/` or `snapshots/`. Ranges are honoured, so a video can be scrubbed."""
     top, _, rest = name.partition("/")
+    if top == "result" and rest.endswith((".csv", ".html", ".json")) and review.record.state == "done":
+        library.opened(review).revise()
     folder = {"result": review.result, "snapshots": review.folder / "snapshots"}.get(top)
     path = folder and PRIVATE not in rest.casefold().split("/") and path_inside(folder, rest)
     if not (path and path.is_file()) or (review.is_in_place and not _is_ours(path, review.folder)):
         raise HTTPException(404, "No such file.")
-    if top == "result" and path.suffix in (".csv", ".html", ".json") and review.record.state == "done":
-        library.opened(review).revise()
     return FileResponse(path, filename=path.name, content_disposition_type="inline", headers=_INERT)
 
 

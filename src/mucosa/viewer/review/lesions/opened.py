@@ -19,6 +19,7 @@ from mucosa.media.view.gate import gate
 from mucosa.polyps.results.reader import read_result
 from mucosa.polyps.results.reports import refresh
 from mucosa.polyps.results.schema import Picture, Record, Still, Video, report_file
+from mucosa.polyps.results.tables import REVIEWED_FILE
 from mucosa.polyps.review.edits import (
     Edits,
     EditsFile,
@@ -222,18 +223,21 @@ class OpenedLesions(Opened[Edits]):
             lines.append(f"{some(accepted, 'polyp')} accepted")
         if disputed:
             lines[-1] += f", “Nothing found” disputed in {disputed:,}"
+        found = "findings.csv" if result.videos else "regions.csv"
+        tables = {"Findings": f"result/{REVIEWED_FILE if any(row.decision for row in rows) else found}"}
+        if result.videos and (self.folder / "procedures.csv").is_file():
+            tables["Procedures"] = "result/procedures.csv"
         gone = f"{some(self._gone, 'source is', 'sources are')} not at hand, so few pictures can be drawn on."
         return {
             "headline": "\n".join(lines),
+            "tables": tables,
             "labels": [{"name": labels.names[n], "colour": css(labels.colour(n))} for n in labels.counted],
             "warnings": [f"{gone} `mucosa review --sources` names their folder."] if self._gone else [],
         }
 
     def _fixed(self) -> dict[str, Any]:
-        tables = ("procedures.csv", "findings.csv", "regions.csv")
         return {
             "skipped": [problem.to_json() for problem in self._result.skipped],
-            "table": next((f"result/{name}" for name in tables if (self.folder / name).is_file()), None),
             "sites": get_args(Site),
             "histologies": get_args(Histology),
         }

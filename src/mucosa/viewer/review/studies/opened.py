@@ -203,6 +203,7 @@ class OpenedStudies(Opened[FrameEdit]):
             lines = [f"{len(self._studies):,} studies"]
         return {
             "headline": "\n".join(lines),
+            "tables": {"Studies": "result/studies.csv"} if self._cohort else {"Frames": "result/frames.csv"},
             "labels": [{"name": name, "colour": self._colour(n)} for n, name in enumerate(self.labels.names)],
             "warnings": [
                 f"{study.summary.name}: {warning}"
@@ -226,7 +227,6 @@ class OpenedStudies(Opened[FrameEdit]):
             "skipped": [each.to_json() for each in cohort.skipped]
             if cohort
             else self._studies[0].summary.skipped,
-            "table": "result/studies.csv" if cohort else "result/frames.csv",
             "sites": [],
             "histologies": [],
         }

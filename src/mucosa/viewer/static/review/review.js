@@ -40,13 +40,13 @@ function showTrack(id) {
   else player.seek(0, id);
 }
 
-function showSummary(name, { skipped, passed_over, warnings, tracks, task, table, labels }) {
+function showSummary(name, { skipped, passed_over, warnings, tracks, task, labels }) {
   $("#review").dataset.task = task;
   setText($("#review-name"), ($("#review-name").title = name));
   setText($("#findings-title"), task === "score" ? "Frames to check" : "Findings");
   setText($("#warnings"), warnings.join("\n"));
   setLink($("#report"), `/api/${state.path}/report.html`);
-  setLink($("#table"), `/api/${state.path}/files/${table}`);
+  setLink($("#annotations"), `/api/${state.path}/annotations.zip`);
   $("#track").hidden = tracks.length < 2;
   listClasses(task === "score" ? labels : []);
   const problems = [
@@ -56,6 +56,11 @@ function showSummary(name, { skipped, passed_over, warnings, tracks, task, table
   $("#problems").hidden = !problems.length;
   setText($("#problems summary"), `${problems.length} could not be read in full`);
   $("#problems ul").replaceChildren(...problems.slice(0, 200).map((text) => element("li", text)));
+}
+
+function tableLink([name, file]) {
+  const href = `/api/${state.path}/files/${file}`;
+  return Object.assign(element("a", `${name} table`), { className: "button", href, onclick: download });
 }
 
 let counted = null;
@@ -69,7 +74,7 @@ whenChanged(() => {
     const all = rows.filter(({ kind }) => kind !== "snapshot");
     setText($("#decided"), all.length ? `${all.length - all.filter(isOpen).length} of ${all.length} reviewed` : "");
     setText($("#headline"), contents.headline);
-    setLink($("#annotations"), `/api/${state.path}/annotations.zip`);
+    $("#tables").replaceChildren(...Object.entries(contents.tables).map(tableLink));
     setOptions($("#track"), contents.tracks.map(({ name, id }) => [name, id]));
   }
   $("#track").value = track.id;

@@ -54,7 +54,7 @@ export async function load(path) {
 function take(update) {
   const changed = new Set(update.places.map(keyOf));
   for (const place of update.places) editsByPlace.set(keyOf(place), place.edits);
-  Object.assign(state.contents, { headline: update.headline, labels: update.labels, warnings: update.warnings });
+  for (const part of ["headline", "tables", "labels", "warnings"]) state.contents[part] = update[part];
   changes = update.changes;
   setRows([...state.rows.filter((row) => !changed.has(keyOf(row))), ...update.rows]);
 }
