@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from recordings import dicom
 
 from mucosa.media.sources import find_sources
 from mucosa.media.video.footage import Footage
@@ -48,6 +49,12 @@ def test_joined_recordings_whose_clock_starts_again(tmp_path):
     part = write(tmp_path / "part.ts", "h264", 60).read_bytes()
     (tmp_path / "joined.ts").write_bytes(part + part)
     check(tmp_path / "joined.ts")
+
+
+@pytest.mark.parametrize("steps_ms", [[40] * 89, [10] * 70 + [150] * 19], ids=["even", "uneven"])
+def test_the_frames_of_a_dicom_file(tmp_path, steps_ms):
+    pixels = np.random.default_rng(0).integers(0, 255, (90, 48, 64, 3), np.uint8)
+    check(dicom(tmp_path / "a.dcm", pixels, NumberOfFrames=90, FrameTimeVector=[0, *steps_ms]))
 
 
 @given(st.floats(0, 20_000))

@@ -100,4 +100,6 @@ def describe(summary: "Summary") -> None:
         print(f"All findings are in {summary.folder / 'findings.csv'}")
     if not summary.index.design.is_empty:
         statistics.describe_statistics(summary.procedures.statistics)
+    if summary.card.task.has_lesions:
+        print(f"To accept, reject and draw: mucosa review {summary.folder}")
     print(f"Report: {summary.folder / 'report.html'}")

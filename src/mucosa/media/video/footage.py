@@ -70,10 +70,9 @@ class Footage:
 
     def _read(self, time_s: float) -> Generator[Timed, None, None]:
         """From a frame at or before `time_s` to the last that is readable."""
+        read = self._read_video if self._source.kind is Kind.VIDEO else self._read_dicom
         with suppress(InputError, av.FFmpegError):
-            yield from (
-                self._read_video(time_s) if self._source.kind is Kind.VIDEO else self._read_dicom(time_s)
-            )
+            yield from read(time_s)
 
     def _read_dicom(self, time_s: float) -> Generator[Timed, None, None]:
         count = self._source.estimated_frames()
@@ -89,11 +88,8 @@ class Footage:
             decoder = Decoder(container, name, live=False)
             # Joined recordings restart their clock, which shows in a length that is not the result's.
             stated_s = (container.duration or 0) / av.time_base
-            first = (
-                next(iter(decoder), None)
-                if decoder.is_indexed or abs(stated_s - self._length_s) < 1
-                else None
-            )
+            is_steady = decoder.is_indexed or abs(stated_s - self._length_s) < 1
+            first = next(iter(decoder), None) if is_steady else None
             origin = first.timestamp if first else None
             self._can_seek = origin is not None
             if origin is not None and (frames := _seek(decoder, origin, time_s)):
