@@ -20,8 +20,8 @@ Said = TypeVar("Said", bound=BaseModel)
 
 STALE = ".mucosa-stale"
 """Lies in a result while its tables and reports lag behind the edits."""
-_QUIET_S = 2.0
-"""They are rewritten once the reviewer has paused for this long."""
+_QUIET_S, _ROWS_A_SECOND, _LONGEST_QUIET_S = 2.0, 50, 60.0
+"""They are rewritten in a pause. A large result waits for a long one, or it would slow the next finding."""
 
 
 @dataclass
@@ -217,7 +217,8 @@ class Opened(ABC, Generic[Said]):
     def _revise_soon(self) -> None:
         if self._lag.timer:
             self._lag.timer.cancel()
-        self._lag.timer = Timer(_QUIET_S, self._try_to_revise)
+        quiet_s = max(_QUIET_S, min(len(self._by_id) / _ROWS_A_SECOND, _LONGEST_QUIET_S))
+        self._lag.timer = Timer(quiet_s, self._try_to_revise)
         self._lag.timer.start()
 
     def _try_to_revise(self) -> None:

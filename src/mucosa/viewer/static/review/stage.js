@@ -107,11 +107,12 @@ function paint(picture, layer) {
   const key = [picture, layer?.version, ...size, camera.zoom, camera.x, camera.y];
   if (key.every((part, at) => part === painted[at])) return;
   painted = key;
-  [canvas.width, canvas.height] = size;
+  if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
   const context = canvas.getContext("2d");
+  context.reset();
   const by = scale() * devicePixelRatio;
   context.setTransform(by, 0, 0, by, size[0] / 2 - camera.x * by, size[1] / 2 - camera.y * by);
-  context.imageSmoothingQuality = isPlaying() ? "low" : "medium";
+  context.imageSmoothingQuality = isPlaying() || by >= 0.5 ? "low" : "medium";
   context.drawImage(picture.bitmap, ...picture.view);
   if (layer) context.drawImage(layer.canvas, 0, 0);
 }
