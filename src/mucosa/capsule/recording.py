@@ -72,6 +72,10 @@ class Recording:
 
     def frames_at(self, times: dict[int, float | None]) -> Iterator[StudyFrame]:
         """Frames again, given their numbers and times: by seeking if possible, else in one pass."""
+        if not self._videos:
+            kept = (number for number in sorted(times) if number < len(self.sources))
+            yield from (StudyFrame(number, number, times[number], self.sources[number]) for number in kept)
+            return
         left = set(times)
         if self._is_one_video and not self.frame_rate:
             for number, time_s in times.items():

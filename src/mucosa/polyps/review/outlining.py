@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -42,9 +42,8 @@ def outline_in(box: Box, frame: Frame, segmenter: Segmenter) -> Outlined:
     contours = [contour for level in _LEVELS if (contour := _largest(likelihood > level)) is not None]
     spanning = (c for c in contours if np.prod(cv2.boundingRect(c)[2:]) >= _LEAST_SPAN * likelihood.size)
     if contours:
-        points = (
-            (next(spanning, contours[0])[:, 0] + 0.5) * np.divide(box[2:], size) - 0.5 + box[:2]
-        ).astype(np.float32)
+        edge = next(spanning, contours[0])[:, 0] + 0.5
+        points = (edge * np.divide(box[2:], size) - 0.5 + box[:2]).astype(np.float32)
         if len(line := _simplified(points, _TOLERANCE * cv2.arcLength(points, True))) > 2:
             return Outlined([line], True)
     angles, radii = np.linspace(0, 2 * np.pi, 16, endpoint=False), np.subtract(box[2:], 1) / 2
@@ -97,13 +96,13 @@ def _likelihood(box: Box, size: tuple[int, int], frame: Frame, segmenter: Segmen
     return 1 - softmax(np.stack(within))[0]
 
 
-def _largest(area: NDArray[np.bool_]) -> NDArray[np.generic] | None:
+def _largest(area: NDArray[np.bool_]) -> NDArray[Any] | None:
     """The edge of the largest piece, unless that is a mere speck."""
     contours, _ = cv2.findContours(area.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     pieces = (contour for contour in contours if cv2.contourArea(contour) >= _LEAST_SHARE * area.size)
     return max(pieces, key=cv2.contourArea, default=None)
 
 
-def _simplified(points: NDArray[np.generic], tolerance: float) -> Line:
+def _simplified(points: NDArray[Any], tolerance: float) -> Line:
     corners = cv2.approxPolyDP(points.astype(np.float32), max(tolerance, 0.7), True)[:, 0]
     return corners.astype(float).round(1).tolist()

@@ -1,5 +1,6 @@
 """A result that is open for review: its rows, the edits beside it, and what has changed since when."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -142,10 +143,8 @@ class Opened(ABC, Generic[Said]):
     def contents(self) -> dict[str, Any]:
         with self._lock:
             rows, blank = sorted(self.rows(), key=lambda row: row.id), self.schema()
-            is_small = [len(self.tracks) == 1 or track.kind == "stills" for track in self.tracks]
-            tracks = [
-                self.detailed(t) if small else t for t, small in zip(self.tracks, is_small, strict=True)
-            ]
+            is_one = len(self.tracks) == 1
+            tracks = [self.detailed(t) if is_one or t.kind == "stills" else t for t in self.tracks]
             return {
                 **self._fixed(),
                 **self._state(place for place in self._rows if self.edits_of(place) != blank),
@@ -207,6 +206,8 @@ class Opened(ABC, Generic[Said]):
             self._lag.timer.cancel()
         if revise:
             self._try_to_revise()
+            for problem in self._lag.problems:
+                logging.getLogger("mucosa").warning("%s: %s", self.folder, problem)
         with self._revising:
             self._lag = _Lag()
         self.release()

@@ -16,6 +16,7 @@ from mucosa.media.stills import encode_jpeg
 from mucosa.polyps.review.outlining import Line
 
 LONGEST_SIDE = 2560
+THUMBNAIL_SIDE = 360
 GONE = "is no longer where it was analysed; name its folder with `mucosa review RESULT --sources FOLDER`"
 
 

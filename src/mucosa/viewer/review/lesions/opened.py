@@ -39,10 +39,9 @@ from mucosa.viewer.review.contents import Decision, Place, Row, Track, css, some
 from mucosa.viewer.review.lesions.pictures import LesionPictures, corners_of
 from mucosa.viewer.review.lesions.rows import rows_of
 from mucosa.viewer.review.opened import Annotated, Opened
-from mucosa.viewer.review.picture import ReviewPicture, outlined
+from mucosa.viewer.review.picture import THUMBNAIL_SIDE, ReviewPicture, outlined
 
 _TIMELINE_STEPS = 600
-_THUMBNAIL_SIDE = 360
 
 
 class OpenedLesions(Opened[Edits]):
@@ -91,14 +90,14 @@ class OpenedLesions(Opened[Edits]):
     def marked(self, track: Track, at: float, row: Row | None, side: int, marks: bool) -> Pixels:
         place, labels = self.place(track, at), self.labels
         findings = self._findings(place)
-        if row and side <= _THUMBNAIL_SIDE and (small := self._thumbnail(row, findings)):
+        if row and side <= THUMBNAIL_SIDE and (small := self._thumbnail(row, findings)):
             stored, rgb = small
             rgb, box, moment = shrink(rgb, side), stored.view, row.moment
             predicted: dict[int, Sequence[Line]] = {
                 row.predicted or 0: list(map(corners_of, stored.outlines))
             }
         else:
-            picture = self.picture(track, at, stored=bool(row) and side <= _THUMBNAIL_SIDE)
+            picture = self.picture(track, at, stored=bool(row) and side <= THUMBNAIL_SIDE)
             rgb, box, moment, predicted = (
                 picture.rgb(side),
                 picture.view.box,
@@ -181,7 +180,7 @@ class OpenedLesions(Opened[Edits]):
 
     def _write_picture(self, video: Video, moment: int) -> Picture:
         picture, name = self._pictures.of_video(video, moment / 1000), _thumbnail_file(video, moment)
-        small = gate(picture.frame, picture.view).blank(picture.rgb(_THUMBNAIL_SIDE), picture.view.box)
+        small = gate(picture.frame, picture.view).blank(picture.rgb(THUMBNAIL_SIDE), picture.view.box)
         with atomic_path(self.folder / name) as temporary:
             temporary.write_bytes(encode_jpeg(small, quality=75))
         return Picture(

@@ -30,12 +30,10 @@ def rows_of(place: Place, record: Record, edits: Edits, findings: list[EditedFin
 
 def _nothing_found(place: Place, record: Record, edits: Edits, has_polyp: bool) -> Row:
     is_still = isinstance(record, Still)
-    is_missed = (
-        edits.holds_polyp.get(0) if is_still else edits.nothing_found and edits.nothing_found == "disputed"
-    )
-    decision: Decision | None = (
-        "rejected" if has_polyp or is_missed else None if is_missed is None else "accepted"
-    )
+    word = edits.holds_polyp.get(0) if is_still else edits.nothing_found
+    decision: Decision | None = None if word is None else "accepted"
+    if has_polyp or word in (True, "disputed"):
+        decision = "rejected"
     at = place.position
     row = Row(*place, "nothing", record.source, "Nothing found", at, [(at, at)], is_finding=is_still)
     row.detail = f"in {clock(record.duration_s, False)}" if isinstance(record, Video) else ""

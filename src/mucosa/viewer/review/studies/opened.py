@@ -12,22 +12,24 @@ from mucosa.capsule.analysis import STAGES
 from mucosa.capsule.corrections import FrameEdit, write_corrections
 from mucosa.capsule.plan import STUDIES_FOLDER
 from mucosa.capsule.reports import refresh
-from mucosa.capsule.stored import read_cohort, read_summary
+from mucosa.capsule.stored import read_cohort, read_summary, thumbnail_files
 from mucosa.capsule.visualization import class_shares, whole_crop_share
 from mucosa.core.errors import InputError
 from mucosa.core.frame import Pixels, resize_mask
 from mucosa.core.labels import LabelSet
 from mucosa.core.task import Task
 from mucosa.media.drawing import draw_mask
+from mucosa.media.stills import read_image, shrink
 from mucosa.runtime.segmenter import Segmenter
 from mucosa.viewer.review.contents import Decision, Place, Row, Track, css, some
 from mucosa.viewer.review.opened import Annotated, Opened
-from mucosa.viewer.review.picture import ReviewPicture
+from mucosa.viewer.review.picture import THUMBNAIL_SIDE, ReviewPicture
 from mucosa.viewer.review.studies.study import StudyUnderReview, mask_of
 
 _TIMELINE_COLUMNS = 600
 _CLEAN_COLOUR = "#d98880"
 _MOST_HEADLINES = 5
+_OPEN_STUDIES = 3
 
 
 class OpenedStudies(Opened[FrameEdit]):
@@ -57,7 +59,7 @@ class OpenedStudies(Opened[FrameEdit]):
             for track, study in enumerate(self._studies)
             for number in study.corrections.frames
         ]
-        self._last: StudyUnderReview | None = None
+        self._recent: list[StudyUnderReview] = []
         super().__init__(folder, [*sorted(self._shown), *said], revising)
 
     @property
@@ -87,8 +89,12 @@ class OpenedStudies(Opened[FrameEdit]):
         return self._use(track.id).picture(self.place(track, at).position)
 
     def marked(self, track: Track, at: float, row: Row | None, side: int, marks: bool) -> Pixels:
+        place, study = self.place(track, at), self._studies[track.id]
+        small = thumbnail_files(study.folder, study.numbers[place.position])[marks]
+        if side <= THUMBNAIL_SIDE and small.is_file() and not self.edits_of(place).painted:
+            return shrink(read_image(small), side)
         picture = self.picture(track, at)
-        rgb, mask = picture.rgb(side), self._mask(self.place(track, at), picture)
+        rgb, mask = picture.rgb(side), self._mask(place, picture)
         if mask is None or not marks:
             return rgb
         return draw_mask(rgb, resize_mask(mask[picture.view.box.slices], rgb.shape), self.labels)
@@ -106,19 +112,19 @@ class OpenedStudies(Opened[FrameEdit]):
             study.release()
 
     def _use(self, track: int) -> StudyUnderReview:
-        """A cohort has hundreds of studies, of which one at a time is held in memory."""
-        if self._last and self._last is not self._studies[track]:
-            self._last.release()
-        self._last = self._studies[track]
-        return self._last
+        """A cohort has hundreds of studies, of which only the last few are held in memory."""
+        study = self._studies[track]
+        with self._lock:
+            self._recent = [*(each for each in self._recent if each is not study), study]
+            if len(self._recent) > _OPEN_STUDIES:
+                self._recent.pop(0).release()
+        return study
 
     def _mask(self, place: Place, picture: ReviewPicture) -> Pixels | None:
         painted = self.edits_of(place).painted
-        return (
-            mask_of(painted, picture.frame.shape, self.labels)
-            if painted and picture.can_draw
-            else picture.mask
-        )
+        if painted and picture.can_draw:
+            return mask_of(painted, picture.frame.shape, self.labels)
+        return picture.mask
 
     def _colour(self, index: int) -> str:
         return css(self.labels.colour(index)) if index else _CLEAN_COLOUR
@@ -128,11 +134,9 @@ class OpenedStudies(Opened[FrameEdit]):
         study = self._studies[track.id]
         for stage in study.summary.stages:
             if stage.sample_frame is not None:
-                row, most = (
-                    self._row(track.id, stage.sample_frame, f"Stage {stage.stage}"),
-                    STAGES + 1 - stage.stage,
-                )
-                yield row.place, replace(row, detail=f"{10 * most - 10} to {10 * most}% clean")
+                row = self._row(track.id, stage.sample_frame, f"Stage {stage.stage}")
+                least = 10 * (STAGES - stage.stage)
+                yield row.place, replace(row, detail=f"{least} to {least + 10}% clean")
         for stretch in study.summary.poor_stretches:
             row = self._row(track.id, stretch.typical_frame, "Poorly seen")
             span = study.position_of(stretch.first), study.position_of(stretch.last)
@@ -192,10 +196,8 @@ class OpenedStudies(Opened[FrameEdit]):
 
     def _revise(self, places: Collection[Place] | None) -> list[InputError]:
         tracks = {place.track for place in places} if places else range(len(self._studies))
-        for track in tracks:
-            self._use(track).write_thumbnails()
-        folders = [self._studies[track].folder for track in tracks] + ([self.folder] if self._cohort else [])
-        return [problem for folder in folders for problem in refresh(folder)]
+        left_alone = [problem for track in tracks for problem in self._use(track).revise()]
+        return left_alone + (refresh(self.folder) if self._cohort else [])
 
     def _summary(self) -> dict[str, Any]:
         lines = [self._headline(study) for study in self._studies[:_MOST_HEADLINES]]
@@ -214,8 +216,7 @@ class OpenedStudies(Opened[FrameEdit]):
 
     def _headline(self, study: StudyUnderReview) -> str:
         summary, painted = study.summary, len(study.corrections.shares)
-        scored = study.study if painted or "study" in vars(study) else summary
-        score = f"{scored.score:.2f} ({scored.band})"
+        score = f"{summary.score:.2f} ({summary.band})"
         frames = some(summary.frames, "frame") + (f", {painted} painted" if painted else "")
         if self._cohort:
             return f"{summary.name}: {score}, {frames}"
@@ -223,13 +224,8 @@ class OpenedStudies(Opened[FrameEdit]):
 
     def _fixed(self) -> dict[str, Any]:
         cohort = self._cohort
-        return {
-            "skipped": [each.to_json() for each in cohort.skipped]
-            if cohort
-            else self._studies[0].summary.skipped,
-            "sites": [],
-            "histologies": [],
-        }
+        skipped = [each.to_json() for each in cohort.skipped] if cohort else self._studies[0].summary.skipped
+        return {"skipped": skipped, "sites": [], "histologies": []}
 
 
 def _stretch_detail(clean: float, frames: int) -> str:

@@ -3,7 +3,7 @@
 import shutil
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from threading import Lock
 
@@ -13,6 +13,7 @@ from mucosa.capsule.bounds import Bounds
 from mucosa.capsule.corrections import FrameEdit, corrected, read_corrections
 from mucosa.capsule.recording import Recording
 from mucosa.capsule.report.page import pictures_of
+from mucosa.capsule.reports import refresh
 from mucosa.capsule.scorer import Scorer, load_capsule_model
 from mucosa.capsule.stored import read_study, thumbnail_files
 from mucosa.capsule.study import Study
@@ -28,6 +29,8 @@ from mucosa.core.view import FieldOfView
 from mucosa.media.stills import read_image
 from mucosa.runtime.segmenter import Segmenter
 from mucosa.viewer.review.picture import GONE, LONGEST_SIDE, ReviewPicture
+
+_model_in = lru_cache(1)(load_capsule_model)
 
 
 class StudyUnderReview:
@@ -61,6 +64,13 @@ class StudyUnderReview:
         shares, self.corrections = self.corrections.shares, read_corrections(self.folder)
         if shares != self.corrections.shares:
             vars(self).pop("study", None)
+            self.summary = self.study.summary
+
+    def revise(self) -> list[InputError]:
+        self._write_thumbnails()
+        left_alone = refresh(self.folder)
+        self.summary = self.study.summary
+        return left_alone
 
     def release(self) -> None:
         for name in ("study", "_scorer"):
@@ -83,7 +93,7 @@ class StudyUnderReview:
         view = FieldOfView.whole(frame.shape)
         return ReviewPicture(frame, view, name, position, position, following, can_draw=False, note=note)
 
-    def write_thumbnails(self) -> None:
+    def _write_thumbnails(self) -> None:
         """For the report: the frames that it shows now and did not before, or that are painted."""
         shutil.rmtree(thumbnail_files(self.folder / REVIEW, 0)[0].parents[1], ignore_errors=True)
         for number in self.study.shown_frames if self.corrections.shares else ():
@@ -101,9 +111,8 @@ class StudyUnderReview:
         with self._lock:
             if not (scorer := self._scorer):
                 return None
-            found = next(
-                scorer.recording.frames_at({number: self.study.frames.numbered(number).time_s}), None
-            )
+            time_s = self.study.frames.numbered(number).time_s
+            found = next(scorer.recording.frames_at({number: time_s}), None)
             return scorer.session.segment(found.read(LONGEST_SIDE)) if found else None
 
     @cached_property
@@ -112,8 +121,8 @@ class StudyUnderReview:
         path = next((path for path in (study.origin, self._source) if path and path.exists()), None)
         if not path:
             return None
-        has_model = study.model_folder and study.model_folder.is_dir()
-        model = load_capsule_model(study.model_folder) if study.model_folder and has_model else self._model()
+        folder = study.model_folder
+        model = _model_in(folder) if folder and folder.is_dir() else self._model()
         if model.card.labels != study.model.labels:
             raise MucosaError(f"This study was scored with {study.model.name}; give it as --capsule-model.")
         self._is_other_model = study.model_digest not in ("", model_digest(model))
