@@ -28,7 +28,7 @@ from mucosa.polyps.tracker import Tracker
 from mucosa.polyps.tracking.tracked import Tracked
 
 if TYPE_CHECKING:
-    from mucosa.polyps.results.overlay_parts import OverlayPart
+    from mucosa.polyps.results.overlay_parts import OverlayParts
 
 SAVE_EVERY_S = 3.0
 _PATIENCE = 4
@@ -49,8 +49,7 @@ class VideoRecorder(ExitStack):
         self._journal = self.enter_context(files.path(journal_file(video.stem)).open("ab"))
         self._journal.truncate(self._at.journal_bytes)
         self._parts = files.folder / parts_folder(video.stem)
-        self._part: OverlayPart | None = None
-        self._unclosed = self.enter_context(ExitStack())
+        self._overlay: OverlayParts | None = None
         self._unwritten: dict[Finding, Tracked] = {}
         self._saved_at, self._marked_s = time.monotonic(), -math.inf
 
@@ -121,20 +120,18 @@ class VideoRecorder(ExitStack):
         shutil.rmtree(self._parts, ignore_errors=True)
 
     def _draw(self, tracked: Tracked) -> None:
-        if self._part is None:
-            from mucosa.polyps.results.overlay_parts import OverlayPart
+        if self._overlay is None:
+            from mucosa.polyps.results.overlay_parts import OverlayParts
 
-            self._part = OverlayPart(self._parts, self._at, tracked, self.files.settings.keep_border)
-            self._unclosed.push(self._part)
-        self._part.add(tracked)
+            labels, keep_border = tracked.result.labels, self.files.settings.keep_border
+            self._overlay = self.enter_context(OverlayParts(self._parts, self._at, labels, keep_border))
+        self._overlay.add(tracked)
 
     def _flush(self) -> None:
         self._write_best_frames(list(self._unwritten))
         self._journal.flush()
-        if self._part is not None:
-            self._part.close()
-            self._part = None
-            self._unclosed.pop_all()
+        if self._overlay is not None:
+            self._overlay.end_part()
 
     def _write_record(self) -> None:
         for finding in self.video.findings:
