@@ -85,9 +85,9 @@ def speed(scratch: Path, exports: list[Path], model: str, frames: int, rounds: i
     paper(files[:2], 1)
     batch = max(PAPER_BATCHES, key=lambda batch: rate(len(files), paper, files, batch))
     theirs, ours = [], []
-    for _ in range(rounds):
+    for turn in range(rounds):
         theirs.append(rate(len(files), paper, files, batch))
-        ours.append(rate(frames, mucosa.score, study, scratch / "speed-out", model=model))
+        ours.append(rate(frames, mucosa.score, study, scratch / f"speed-{turn}", model=model))
     rows = [
         (f"DeepLabv3 / ResNet50, eager torch, batch {batch}", theirs),
         (f"`mucosa.score` on {frames:,} frames that all differ, with loading and the report", ours),

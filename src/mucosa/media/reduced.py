@@ -16,12 +16,14 @@ _MOST_ENLARGEMENT = 1.15
 
 @dataclass(frozen=True, eq=False)
 class ReducedFrame(Frame):
-    """Its file is decoded in full only if `rgb` is read."""
+    """It is decoded in full only if `rgb` is read."""
 
     rgb: Pixels = field(
-        default=cast(Pixels, cached_property(lambda self: read_image(self.path))), init=False, repr=False
+        default=cast(Pixels, cached_property(lambda self: read_image(Path(self.source), self.jpeg))),
+        init=False,
+        repr=False,
     )
-    path: Path = field(kw_only=True)
+    jpeg: bytes = field(kw_only=True, repr=False)
     full_shape: tuple[int, int] = field(kw_only=True)
     small: Pixels = field(kw_only=True, repr=False)
 
@@ -49,5 +51,5 @@ def read_reduced(path: Path, source: str, least_side: int) -> Frame:
             image.draft(None, (least_side, least_side))
             if image.height == shape[0]:
                 return Frame(to_rgb(image), source)
-            return ReducedFrame(source, path=path, full_shape=shape, small=to_rgb(image))
+            return ReducedFrame(source, jpeg=path.read_bytes(), full_shape=shape, small=to_rgb(image))
     return Frame(read_image(path), source)

@@ -123,13 +123,16 @@ def find_sources(inputs: PathLike | Iterable[PathLike]) -> tuple[list[Source], l
     return finder.sources(), finder.problems
 
 
-def read_frames(path: PathLike) -> Iterator[Frame]:
-    """The frames of one file, or of every file in a folder. The first bad file raises `InputError`."""
+def read_frames(path: PathLike, *, least_side: int | None = None) -> Iterator[Frame]:
+    """The frames of one file, or of every file in a folder. The first bad file raises `InputError`.
+
+    With `least_side`, stills are read as by `Source.still`.
+    """
     sources, problems = find_sources(path)
     if problems:
         raise problems[0]
     for source in sources:
-        yield from source.frames()
+        yield from [source.still(least_side)] if least_side and not source.is_video else source.frames()
 
 
 def read_still(path: Path) -> Pixels:

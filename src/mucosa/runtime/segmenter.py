@@ -97,7 +97,8 @@ class Segmenter:
         Pictures without a time are unrelated stills, unless `fps` makes them the frames of one video.
         """
         if isinstance(source, str | os.PathLike):
-            frames, sources = read_frames(Path(source)), find_sources(source)[0]
+            side = None if self.card.task.has_lesions else self.card.input.size  # As `score` reads them.
+            frames, sources = read_frames(Path(source), least_side=side), find_sources(source)[0]
         else:
             frames, sources = map(_as_frame, source, count()), []
         return self.session(sources).stream(frames if fps is None else at_rate(frames, fps), view)
