@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from frames import SIZE
+from frames import SIZE, Labelled
 from numpy.random import Generator
 
 from mucosa.core.frame import Pixels
@@ -33,9 +33,7 @@ class Scene:
         self.rgb += (colour - self.rgb) * opacity[..., None]
 
 
-def compose(
-    base: tuple[Pixels, Pixels], donor: tuple[Pixels, Pixels], rng: Generator
-) -> tuple[Pixels, Pixels]:
+def compose(base: Labelled, donor: Labelled, rng: Generator) -> Labelled:
     """A fairly clean frame, soiled at random, with its mask. `donor` lends real debris or bubbles."""
     outside = base[1] == IGNORE
     beside = cv2.dilate(np.where(outside, CLEAN, base[1]), _MARGIN)
@@ -109,7 +107,7 @@ def _cloud(scene: Scene, spread: np.ndarray, rng: Generator) -> None:
     scene.mask[hidden] = np.where(_blur(scene.rgb[..., 0], 3) < _DARK_BELOW, DARK, FLOATS)[hidden]
 
 
-def _paste(scene: Scene, donor: tuple[Pixels, Pixels], spread: np.ndarray, rng: Generator) -> None:
+def _paste(scene: Scene, donor: Labelled, spread: np.ndarray, rng: Generator) -> None:
     """Real debris or bubbles, turned and often bleached."""
     turn = cv2.getRotationMatrix2D((SIZE / 2, SIZE / 2), rng.uniform(0, 360), rng.uniform(0.9, 1.5))
     rgb = cv2.warpAffine(donor[0], turn, (SIZE, SIZE), flags=cv2.INTER_CUBIC).astype(np.float32)

@@ -1,28 +1,49 @@
-"""The training frames: which are worth keeping, and their DINOv2 patch features."""
+"""The real frames: which are worth keeping, and how they are labelled."""
 
 import csv
 from pathlib import Path
 
 import cv2
 import numpy as np
-import timm
-import torch
 
 from mucosa.core.frame import Pixels
+from mucosa.core.labels import CAPSULE
 from mucosa.media.stills import read_image
 from mucosa.media.view.capsule import find_capsule_view
 
+Labelled = tuple[Pixels, Pixels]
+"""A picture and its mask."""
+
 SIZE = 224
-PATCHES = SIZE // 14
+SHARES = Path(__file__).with_name("shares.csv")
 MAX_SIMILARITY = {"normal": 0.92, "bleeding": 0.7}
 """Bleeding frames are half of the set and rare in a study, so they are thinned harder."""
 
 
+def read_rows(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
 def read_cells(path: Path) -> dict[str, str]:
     """Each training frame's 6 x 6 grid. Rows of other folders are for validation only."""
-    with path.open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    return {row["image"]: row["cells"] for row in rows if row["image"].startswith("wcebleedgen/")}
+    return {row["image"]: row["cells"] for row in read_rows(path) if row["image"].startswith("wcebleedgen/")}
+
+
+def read_shares() -> dict[str, list[float]]:
+    return {row["image"]: [float(row[name]) for name in CAPSULE.names] for row in read_rows(SHARES)}
+
+
+def other_devices(data: Path) -> dict[str, dict[str, str]]:
+    """Each Olympus and PillCam SB3 frame's `patient`, `origin` and `finding`."""
+    return {f"other-devices/{row['image']}": row for row in read_rows(data / "other-devices" / "samples.csv")}
+
+
+def validation_frames(data: Path) -> list[str]:
+    """Those of every sixth Olympus patient. Neither the probe nor the network learns from them."""
+    rows = other_devices(data)
+    patients = sorted({row["patient"] for row in rows.values()} - {""})[2::6]
+    return [name for name, row in rows.items() if row["patient"] in patients]
 
 
 def similarities(pictures: list[Pixels]) -> np.ndarray:
@@ -50,17 +71,3 @@ def counted_area(rgb: Pixels) -> Pixels:
     """The field of view, less any black rim: that is not darkness to be learned."""
     view = find_capsule_view(rgb).mask
     return view & (cv2.erode(view, np.ones((21, 21), np.uint8)) | (rgb.max(axis=2) > 16))
-
-
-@torch.inference_mode()
-def patch_features(paths: list[Path]) -> np.ndarray:
-    """N x 16 x 16 x 1152: blocks 4, 8 and 12 of a frozen DINOv2-small."""
-    network = timm.create_model("vit_small_patch14_dinov2.lvd142m", pretrained=True, img_size=SIZE).eval()
-    mean, deviation = (torch.tensor(network.pretrained_cfg[key]) for key in ("mean", "std"))
-    features = np.empty((len(paths), PATCHES, PATCHES, 1152), np.float16)
-    for index, path in enumerate(paths):
-        rgb = cv2.resize(read_image(path), (SIZE, SIZE), interpolation=cv2.INTER_AREA)
-        batch = ((torch.from_numpy(rgb) / 255 - mean) / deviation).permute(2, 0, 1)[None]
-        blocks = network.forward_intermediates(batch, indices=(3, 7, 11), norm=True, intermediates_only=True)
-        features[index] = torch.cat(blocks, dim=1)[0].permute(1, 2, 0).numpy()
-    return features
