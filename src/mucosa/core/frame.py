@@ -64,10 +64,7 @@ def at_rate(frames: Iterable[Frame], fps: float) -> Iterator[Frame]:
 def resize(picture: Pixels, size: Size, smooth: bool = False) -> Pixels:
     if smooth:
         # Sampling to twice the size and halving is close to a true area mean, at a tenth of its cost.
-        twice = (2 * size[0], 2 * size[1])
-        has_enough = picture.shape[1] >= 1.25 * twice[0] and picture.shape[0] >= 1.25 * twice[1]
-        sampling = cv2.INTER_NEAREST_EXACT if has_enough else cv2.INTER_LINEAR
-        picture = cv2.resize(picture, twice, interpolation=sampling)
+        picture = resize(picture, (2 * size[0], 2 * size[1]))
     return cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
 
 
