@@ -93,7 +93,7 @@ ROWS = {
     "share": Row(
         "`share`, stills",
         lambda inputs, size: Call("share", inputs.result(size)),
-        "the gate, then JPEG and PNG coding",
+        "JPEG and PNG coding",
         (20, "pictures"),
     ),
     "import": Row(

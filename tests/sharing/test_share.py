@@ -172,6 +172,14 @@ def test_pictures_lose_the_border_that_the_original_kept_and_hold_no_metadata(au
             assert {"creation_time", "title", "comment"}.isdisjoint(clip.metadata | clip.streams[0].metadata)
 
 
+def test_overlays_that_kept_their_border_are_gated_when_the_originals_are_gone(audit, tmp_path):
+    moved = shutil.copytree(audit, tmp_path / "moved", ignore=shutil.ignore_patterns("private"))
+    shared = mucosa.share(moved, tmp_path / "copy")
+    assert shared.written["clips"] == 2
+    assert not leaks(shared.output)
+    assert_border_is_blank(shared.output)
+
+
 def test_the_figures_and_statistics_are_the_originals(audit, shared_audit):
     for name in STATISTICS:
         assert restored(shared_audit, name) == rows(audit / name) != []
@@ -326,6 +334,8 @@ def test_results_and_reviews_of_format_1(tmp_path, name):
     shared = mucosa.share(result, tmp_path / "copy")
     assert not leaks(shared.output, ["2027-01-02", "18-20-2", "clip.mp4", "two.jpg", "/p1/", ",2.png"])
     assert not shared.left_out
+    if name == "segment":
+        assert_border_is_blank(shared.output)
     original = result / "result" if name.startswith("reviews") else result
     if (original / "summary.json").exists():
         assert_same_rows(shared, original, "regions.csv", rows(original / "regions.csv")[0])

@@ -71,7 +71,6 @@ def only(model: Model, fields: str, **replaced: Any) -> Model:
 
 
 def gated(rgb: Pixels, task: Task) -> Gated:
-    """Stored pictures pass the gate again: they may have kept their border, or be older than the gate."""
     return gate(rgb, TASKS[task].view_of(rgb))
 
 

@@ -18,8 +18,9 @@ from mucosa.polyps.results.table_marks import mark_columns
 from mucosa.polyps.results.tables import write_regions
 from mucosa.polyps.review.edits import EditsFile, FindingEdit, pictures_folder, read_edits, write_edits
 from mucosa.polyps.review.reviews import reviews_of
-from mucosa.sharing.clips import pictures_of, write_clips
+from mucosa.sharing.clips import write_clips
 from mucosa.sharing.common import NO_REASON, Copy, gated, only, shared_card
+from mucosa.sharing.supplies import knew_the_gate, supplies
 
 _NO_NOTE = "note left out"
 """Without a word in its place, a source that has only a note would no longer count as reviewed."""
@@ -93,7 +94,10 @@ class _Copier:
         return shared
 
     def _rewrite(self, picture: str, name: str) -> None:
-        self._copy.write_picture(name, gated(read_image(self._summary.file(picture)), self._labels.task).rgb)
+        rgb = read_image(self._summary.file(picture))
+        if not knew_the_gate(self._summary):
+            rgb = gated(rgb, self._labels.task).rgb
+        self._copy.write_picture(name, rgb)
 
     def _mask(self, name: str) -> Pixels:
         return read_mask(self._summary.file(name))
@@ -108,8 +112,11 @@ class _Copier:
         return shared
 
     def _overlay(self, still: Still) -> Pixels:
-        for source, is_drawn in pictures_of(self._summary, still):
-            passed = gated(source.frame_at(0).rgb, self._labels.task)
+        for source, is_drawn, is_gated in supplies(self._summary, still):
+            rgb = source.frame_at(0).rgb
+            if is_gated:
+                return rgb
+            passed = gated(rgb, self._labels.task)
             if is_drawn:
                 return passed.rgb
             drawn = draw_mask(passed.rgb, self._mask(still.mask), self._labels)

@@ -71,19 +71,20 @@ def _write_study(study: Study, stored_in: Path, name: str, folder: Path, copy: C
     frames = {number: only(edit, "verdict painted") for number, edit in corrections.frames.items()}
     write_corrections(folder, only(corrections, "shares", frames=frames))
     shared = corrected(shared)
-    _write_thumbnails(shared.shown_frames, stored_in, folder, copy)
+    _write_thumbnails(shared, stored_in, folder, copy)
     write_study_reports(folder, shared, folder, len(corrections.shares))
     copy.written["studies"] += 1
     return shared
 
 
-def _write_thumbnails(frames: list[int], stored_in: Path, folder: Path, copy: Copy) -> None:
+def _write_thumbnails(study: Study, stored_in: Path, folder: Path, copy: Copy) -> None:
     in_report = thumbnails_of_format_1(stored_in) if is_format_1(stored_in) else {}
-    for frame in frames:
+    for frame in study.shown_frames:
         painted = thumbnail_files(stored_in / REVIEW, frame)
         paths = painted if painted[1].is_file() else thumbnail_files(stored_in, frame)
         with copy.if_readable():
-            plain, marked = map(read_image, paths, in_report.get(frame, (None, None)))
-            passed = gated(plain, Task.CLEANLINESS)
-            for path, picture in zip(thumbnail_files(folder, frame), (plain, marked), strict=True):
-                copy.write_picture(path.relative_to(copy.folder), passed.blank(picture))
+            pictures = list(map(read_image, paths, in_report.get(frame, (None, None))))
+            if not study.model_digest:  # Format 1 stored none, and is older than the gate.
+                pictures = list(map(gated(pictures[0], Task.CLEANLINESS).blank, pictures))
+            for path, picture in zip(thumbnail_files(folder, frame), pictures, strict=True):
+                copy.write_picture(path.relative_to(copy.folder), picture)
