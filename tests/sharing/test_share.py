@@ -32,6 +32,7 @@ from mucosa.polyps.results.reports import refresh
 from mucosa.polyps.results.schema import Outline, Shown
 from mucosa.polyps.results.timeline import Timeline
 from mucosa.polyps.review.edits import Edits, EditsFile, FindingEdit, MarkEdits, write_edits
+from mucosa.sharing.supplies import supplies
 
 SECRETS = (
     "Okafor", "Lindqvist", "Yamamoto", "Castellano", "Brennan", "Novakova", "Müller", "4471123", "5582234",
@@ -178,6 +179,13 @@ def test_overlays_that_kept_their_border_are_gated_when_the_originals_are_gone(a
     assert shared.written["clips"] == 2
     assert not leaks(shared.output)
     assert_border_is_blank(shared.output)
+
+
+def test_drawn_outlines_are_not_shown_to_the_gate_while_the_original_is_there(audit):
+    """It would take them for text, and blank the finding."""
+    summary = read_result(audit)
+    for record in summary.records:
+        assert [each.is_drawn for each in supplies(summary, record)] == [False, True]
 
 
 def test_the_figures_and_statistics_are_the_originals(audit, shared_audit):
