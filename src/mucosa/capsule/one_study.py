@@ -60,7 +60,8 @@ def score_study(study: Planned, rerun: Rerun | None, job: StudyJob, progress: Pr
     with open_draft(rerun, STUDY_FILES, STUDY_TABLES) as draft:
         earlier = EarlierStudies([study], draft, rerun, job.model.digest, job.fingerprint)
         draft.clear()
-        if holds(draft.folder, job.fingerprint(study)) and not draft.edited(STUDY_TABLES):
+        is_scored = (draft.folder / "study.json").exists()  # Saves listing a new study's files twice.
+        if is_scored and holds(draft.folder, job.fingerprint(study)) and not draft.edited(STUDY_TABLES):
             scored, folder = corrected(read_study(draft.folder)), draft.folder
         else:
             scored, folder = _run(study, draft, job, progress), draft.path

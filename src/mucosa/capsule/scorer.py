@@ -20,7 +20,7 @@ from mucosa.runtime.segmenter import Segmenter, load
 from mucosa.runtime.session import Session
 
 T = TypeVar("T")
-_BATCH_FRAMES, _BATCH_PIXELS = 8, 3_000_000
+_BATCH_FRAMES, _BATCH_PIXELS = 16, 6_000_000
 """Each step is done for several frames in a row, which keeps it in the CPU's caches and saves a third."""
 
 

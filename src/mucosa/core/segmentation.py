@@ -65,13 +65,12 @@ class Segmentation:
 
     def class_map(self, shape: tuple[int, int]) -> Pixels:
         """The likeliest class over `view.box`, at any resolution; 255 outside the view."""
-        planes = resize_planes(self.logits, shape)
-        best = planes.max(axis=0)
-        classes = np.zeros(shape, np.uint8)
+        best, *others = (cv2.resize(plane, shape[::-1]) for plane in self.logits)
+        classes = (self.view.mask_of(self.view.box, shape) == 0).view(np.uint8) * np.uint8(IGNORE)
         # Several times faster than argmax over a short first axis.
-        for index in range(1, len(planes)):
-            classes[planes[index] == best] = index
-        classes[self.view.mask_of(self.view.box, shape) == 0] = IGNORE
+        for index, plane in enumerate(others, 1):
+            np.maximum(classes, (plane >= best).view(np.uint8) * np.uint8(index), out=classes)
+            np.maximum(best, plane, out=best)
         return classes
 
 

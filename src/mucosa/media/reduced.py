@@ -5,13 +5,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import cast
 
-from PIL import ExifTags
+import cv2
+import numpy as np
+from PIL import ExifTags, Image
 
 from mucosa.core.frame import Frame, Pixels, Size, resize
 from mucosa.core.view import Box
-from mucosa.media.stills import open_image, read_image, to_rgb
+from mucosa.media.stills import open_image, read_image
 
 _MOST_ENLARGEMENT = 1.15
+_REDUCTIONS = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
+_END_OF_JPEG = b"\xff\xd9"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +50,16 @@ class ReducedFrame(Frame):
 def read_reduced(path: Path, source: str, least_side: int) -> Frame:
     """A still, for a caller that mostly needs no more than `least_side` pixels a side of it."""
     with open_image(path) as image:
-        if image.format == "JPEG" and image.getexif().get(ExifTags.Base.Orientation, 1) == 1:
-            shape = image.height, image.width
-            image.draft(None, (least_side, least_side))
-            if image.height == shape[0]:
-                return Frame(to_rgb(image), source)
-            return ReducedFrame(source, jpeg=path.read_bytes(), full_shape=shape, small=to_rgb(image))
+        shape = image.height, image.width
+        flags = [flag for by, flag in _REDUCTIONS.items() if min(shape) >= by * least_side]
+        jpeg = path.read_bytes() if flags and _is_plain_jpeg(image) else b""
+    # OpenCV is a third faster than Pillow here, but does not say when a file is cut off.
+    is_whole = jpeg.rstrip(b"\0").endswith(_END_OF_JPEG)
+    if is_whole and (bgr := cv2.imdecode(np.frombuffer(jpeg, np.uint8), flags[0])) is not None:
+        return ReducedFrame(source, jpeg=jpeg, full_shape=shape, small=cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
     return Frame(read_image(path), source)
+
+
+def _is_plain_jpeg(image: Image.Image) -> bool:
+    is_colour_jpeg = (image.format, image.mode) == ("JPEG", "RGB")
+    return is_colour_jpeg and image.getexif().get(ExifTags.Base.Orientation, 1) == 1
