@@ -15,7 +15,7 @@ from mucosa.media.stills import read_image
 def scene(floats, seed):
     """A frame with a texture of its own, too faint to change its classes."""
     rgb = frame(floats=floats, size=96)
-    texture = cv2.resize(np.random.default_rng(seed).uniform(0.82, 1.18, (30, 30)), (96, 96))
+    texture = cv2.resize(np.random.default_rng(seed).uniform(0.88, 1.12, (64, 64)), (96, 96))
     return as_export((rgb * texture[..., None]).astype(np.uint8))
 
 

@@ -3,6 +3,7 @@
 import pickle
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -56,13 +57,14 @@ def test_a_frame_can_be_changed_copied_and_pickled_like_any_other(frame):
     assert (frame.resized(Box(0, 0, 320, 240), (8, 8)) == 9).all()
 
 
-def test_a_video_without_findings_is_never_converted_to_rgb(tmp_path, model, monkeypatch):
+def test_a_video_without_findings_is_converted_to_rgb_only_to_look_for_text(tmp_path, model, monkeypatch):
     clip = tmp_path / "a.mp4"
     with VideoWriter(clip) as writer:  # A smaller view is cheaper to shrink from RGB.
         for _ in range(6):
             writer.write(cv2.resize(monitor(), None, fx=2, fy=2), None)
-    monkeypatch.setattr(yuv, "to_rgb", lambda *_: pytest.fail("converted"))
+    monkeypatch.setattr(yuv, "to_rgb", to_rgb := Mock(wraps=yuv.to_rgb))
     assert mucosa.segment(clip, tmp_path / "out", model=model).frames == 6
+    assert to_rgb.call_count <= 2
 
 
 def test_the_model_finds_the_same_in_both(frame, model):
@@ -87,7 +89,7 @@ def test_the_overlay_looks_the_same_on_the_planes(frame, model, keep_border, shi
     expected = overlay(result, keep_border, outlines)
     # Colour has half the resolution in video, so the two agree only over a few pixels.
     assert cv2.absdiff(cv2.blur(drawn, (7, 7)), cv2.blur(expected, (7, 7))).max() <= 20
-    assert drawn[:, :70].any() == keep_border
+    assert keep_border or shift[0] < 0 or not drawn[:, :70].any()
     assert np.array_equal(frame.picture.to_ndarray(), before)
 
 

@@ -26,6 +26,12 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
+    def grown(self, margin: int, shape: tuple[int, ...]) -> "Box":
+        """On every side, within a picture of `shape`."""
+        left, top = max(self.x - margin, 0), max(self.y - margin, 0)
+        right, bottom = self.x + self.width + margin, self.y + self.height + margin
+        return Box(left, top, min(right, shape[1]) - left, min(bottom, shape[0]) - top)
+
 
 @dataclass(frozen=True, eq=False)
 class FieldOfView:

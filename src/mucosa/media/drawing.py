@@ -26,13 +26,12 @@ def overlay(
     result: Segmentation, keep_border: bool = False, outlines: Iterable[Outline] | None = None
 ) -> Pixels:
     """The frame with its result drawn on it. `outlines`, such as a tracker's, stand in for its regions."""
-    if not result.labels.task.has_lesions:
-        picture = draw_mask(result.frame.rgb, result.mask, result.labels)
-    else:
-        picture = result.frame.rgb.copy()
-        for points, colour in coloured(result, outlines):
-            draw_outline(picture, points, colour)
-    return picture if keep_border else gate(result.frame, result.view).blank(picture)
+    rgb = result.frame.rgb
+    picture = rgb if result.labels.task.has_lesions else draw_mask(rgb, result.mask, result.labels)
+    picture = picture.copy() if keep_border else gate(result.frame, result.view).blank(picture)
+    for points, colour in coloured(result, outlines):
+        draw_outline(picture, points, colour)
+    return picture
 
 
 def thumbnail(
@@ -47,11 +46,13 @@ def thumbnail(
     picture, shape = result.frame.resized(box, (width, height), smooth=width < box.width), (height, width)
     if not result.labels.task.has_lesions:
         picture = draw_mask(picture, result.class_map(shape), result.labels)
+    if whole_view:
+        picture = cv2.copyTo(picture, result.view.mask_of(box, shape))
+    else:
+        picture = gate(result.frame, result.view).blank(picture, box)
     for points, colour in coloured(result, outlines):
         draw_outline(picture, (points - (box.x, box.y)) * width / box.width, colour)
-    if whole_view:
-        return encode_jpeg(cv2.copyTo(picture, result.view.mask_of(box, shape)), quality=75)
-    return encode_jpeg(gate(result.frame, result.view).blank(picture, box), quality=75)
+    return encode_jpeg(picture, quality=75)
 
 
 def draw_mask(rgb: Pixels, mask: Pixels, labels: LabelSet, colour: Colour | None = None) -> Pixels:

@@ -8,7 +8,7 @@ from mucosa.core.errors import MucosaError
 from mucosa.core.frame import Frame, check_rate
 from mucosa.core.segmentation import Region, Segmentation
 from mucosa.media.motion import Thumbnail
-from mucosa.media.view.scene import Scene, scene_of
+from mucosa.media.view.scene import SceneTracker
 from mucosa.polyps.finding import Finding
 from mucosa.polyps.tracking.lesion import REJOIN_S, REMEMBERED_S, Lesion
 from mucosa.polyps.tracking.track import RAISE_UNLIKELY_S, Track
@@ -42,7 +42,7 @@ class Tracker:
         self.findings: list[Finding] = []
         self._remembered: dict[Finding, Lesion] = {}
         self._tracks: list[Track] = []
-        self._scene: Scene = "clear"
+        self._scenes = SceneTracker()
         self._thumbnail: Thumbnail | None = None
         self._shape: tuple[int, int] | None = None
 
@@ -64,7 +64,10 @@ class Tracker:
         frame = result.frame
         now = self._time_of(frame.time_s if time_s is None else time_s)
         closed = self._forget(result.view.shape, now)
-        scene = self._scene = self._scene if result.is_skipped else scene_of(frame, result.view)
+        if not result.is_skipped:
+            # A frame with regions may become a finding's picture, so the gate must see it as we do.
+            self._scenes.update(frame, result.view, now, must_look=bool(result.regions))
+        scene = self._scenes.scene
         if not result.regions and not self._tracks:
             return Tracked(result, now, [], [], [], closed, scene)
         thumbnail = Thumbnail(frame, result.view)

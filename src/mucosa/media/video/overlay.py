@@ -1,7 +1,7 @@
-"""Overlay videos: outlines drawn on a frame's own planes, to spare a round trip through RGB, then gated."""
+"""Overlay videos: gated and drawn on a frame's own planes, to spare a round trip through RGB."""
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property
 from typing import Any
 
 import av
@@ -12,64 +12,89 @@ from numpy.typing import NDArray
 from mucosa.core.frame import Frame, Pixels
 from mucosa.core.labels import Colour, LabelSet
 from mucosa.core.segmentation import Segmentation
-from mucosa.core.view import FieldOfView
+from mucosa.core.view import Box, FieldOfView
 from mucosa.media.drawing import EDGE, Outline, draw_mask, draw_outline, in_colours, line_width
 from mucosa.media.video.writer import VideoWriter
 from mucosa.media.video.yuv import BLACK, YuvFrame, planes_of, to_yuv
+from mucosa.media.view.video_gate import VideoGate
 
-Picture = Pixels | av.VideoFrame
+Lines = list[tuple[NDArray[Any], Colour]]
 
 
 class OverlayWriter:
-    """Draws on one video's frames, in order, and passes them through the gate into `writer`.
+    """Passes one video's frames, in order, through the gate, draws on them and hands them to `writer`.
 
-    The gate holds back the last few frames: `flush` before the writer closes.
+    The gate holds back about a second of frames: `flush` before the writer closes.
     """
 
     def __init__(self, writer: VideoWriter, labels: LabelSet, keep_border: bool = False) -> None:
         self._writer, self._labels, self._keep_border = writer, labels, keep_border
+        self._gate = VideoGate()
+        self._stencil: _Stencil | None = None
 
     def add(self, result: Segmentation, outlines: Iterable[Outline], time_s: float) -> None:
         if self._labels.task.has_lesions:
             self.add_frame(result.frame, result.view, outlines, time_s)
         else:
-            picture = draw_mask(result.frame.rgb, result.mask, self._labels)
-            self._pass(picture, result.frame, result.view, time_s)
+            tinted = Frame(draw_mask(result.frame.rgb, result.mask, self._labels))
+            self._pass(result.frame, result.view, time_s, tinted, [])
 
     def add_frame(self, frame: Frame, view: FieldOfView, outlines: Iterable[Outline], time_s: float) -> None:
         """For a frame that no model has just seen."""
-        self._pass(outlined(frame, in_colours(outlines, self._labels)), frame, view, time_s)
+        self._pass(frame, view, time_s, frame, in_colours(outlines, self._labels))
 
     def flush(self) -> None:
         """Write the frames that are held back. More may be added afterwards."""
+        self._gate.flush()
 
-    def _pass(self, picture: Picture, frame: Frame, view: FieldOfView, time_s: float) -> None:
-        self._writer.write(picture if self._keep_border else _blanked(picture, view), time_s)
+    def _pass(self, frame: Frame, view: FieldOfView, time_s: float, shown: Frame, lines: Lines) -> None:
+        def write(kept: Pixels) -> None:
+            if self._stencil is None or self._stencil.kept is not kept:
+                self._stencil = _Stencil(kept)
+            self._writer.write(_drawn(shown, lines, self._stencil), time_s)
+
+        if self._keep_border:
+            self._writer.write(_drawn(shown, lines, None), time_s)
+        else:
+            self._gate.add(frame, view, time_s, write)
 
 
-def outlined(frame: Frame, outlines: Iterable[tuple[NDArray[Any], Colour]]) -> Picture:
-    """A copy of the whole frame with the outlines on it."""
+class _Stencil:
+    """What the gate keeps of a run of frames, made ready for their planes."""
+
+    def __init__(self, kept: Pixels) -> None:
+        self.kept = kept
+
+    @cached_property
+    def _planes(self) -> list[tuple[Pixels, Box]]:
+        halved = np.ascontiguousarray(self.kept[::2, ::2])
+        return [(mask, Box(*cv2.boundingRect(mask))) for mask in (self.kept, halved, halved)]
+
+    def copy(self, originals: list[Pixels], planes: list[Pixels]) -> None:
+        for original, plane, black, (mask, box) in zip(originals, planes, BLACK, self._planes, strict=True):
+            plane[:] = black
+            if box.width:
+                cv2.copyTo(original[box.slices], mask[box.slices], plane[box.slices])
+
+
+def _drawn(frame: Frame, lines: Lines, stencil: _Stencil | None) -> Pixels | av.VideoFrame:
+    """A copy of the frame, or of what the stencil lets through, with the outlines on it."""
     if not isinstance(frame, YuvFrame):
-        rgb = frame.rgb.copy()
-        for points, colour in outlines:
+        rgb = cv2.copyTo(frame.rgb, stencil.kept) if stencil else frame.rgb.copy()
+        for points, colour in lines:
             draw_outline(rgb, points, colour)
         return rgb
     source = frame.picture
     picture = av.VideoFrame(source.width, source.height, "yuv420p")
     picture.colorspace = matrix = source.colorspace
     planes = planes_of(picture)
-    for plane, original in zip(planes, planes_of(source), strict=True):
-        plane[:] = original
-    for points, colour in outlines:
+    if stencil:
+        stencil.copy(planes_of(source), planes)
+    else:
+        for plane, original in zip(planes, planes_of(source), strict=True):
+            plane[:] = original
+    for points, colour in lines:
         _draw_outline(planes, points, to_yuv(colour, matrix), to_yuv(EDGE, matrix))
-    return picture
-
-
-def _blanked(picture: Picture, view: FieldOfView) -> Picture:
-    if not isinstance(picture, av.VideoFrame):
-        return view.blank_outside(picture)
-    for plane, (black, outside) in zip(planes_of(picture), _border(view), strict=True):
-        cv2.copyTo(black, outside, plane)
     return picture
 
 
@@ -88,12 +113,3 @@ def _draw_outline(planes: list[Pixels], points: NDArray[Any], colour: Colour, ed
     draw_outline(patch, points - (2 * left, 2 * top), colour, edge, width)
     for area, drawn in zip(areas, cv2.split(patch), strict=True):
         area[:] = cv2.resize(drawn, area.shape[::-1], interpolation=cv2.INTER_AREA)
-
-
-@lru_cache(maxsize=1)
-def _border(view: FieldOfView) -> list[tuple[Pixels, Pixels]]:
-    """For each plane, a black one and the mask of what lies outside `view`."""
-    outside = 1 - view.mask
-    halved = np.ascontiguousarray(outside[::2, ::2])
-    masks = (outside, halved, halved)
-    return [(np.full_like(mask, level), mask) for level, mask in zip(BLACK, masks, strict=True)]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -10,6 +11,15 @@ from mucosa.core.frame import Frame, Pixels
 from mucosa.core.labels import IGNORE
 from mucosa.core.view import Box, FieldOfView
 from mucosa.media.view.monitor import find_view
+from mucosa.media.view.networks import WHOLE_FRAME_SIZE, read_layout
+from mucosa.media.view.scene import look_at
+from mucosa.media.view.text import find_text
+
+_DOUBTED, _SURELY_THE_VIEW = 3.5, 5.0
+"""In log-odds."""
+_BLACK = 24
+_RIM = 8
+_LARGEST_INSET = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +51,53 @@ class Gated:
         return cv2.resize(kept, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
+_known: WeakKeyDictionary[Frame, tuple[FieldOfView, Pixels]] = WeakKeyDictionary()
+"""One frame is often written several times: as an overlay, a thumbnail and an annotation's picture."""
+
+
 def gate(picture: Frame | Pixels, view: FieldOfView | None = None) -> Gated:
     """Any thread may call it, at any time: it goes by the picture alone. Pass its `view` if that is known."""
     frame = picture if isinstance(picture, Frame) else Frame(picture)
-    view = view or find_view(frame.rgb)
-    return Gated(frame, view, view.mask)
+    known = _known.get(frame)
+    if known is None or view not in (None, known[0]):
+        view = view or find_view(frame.rgb)
+        known = _known[frame] = view, mucosa_in(frame, view)
+    return Gated(frame, *known)
+
+
+def mucosa_in(frame: Frame, view: FieldOfView) -> Pixels:
+    """1 on the views that lie inside the body, less the insets and text over them, and 0 elsewhere."""
+    kept = np.zeros(frame.shape, np.uint8)
+    inside = [part for part in view.parts or [view] if look_at(frame, part).is_mucosa()]
+    for part in inside:
+        kept |= part.mask
+    if cv2.countNonZero(kept):
+        _blank_graphics(kept, frame)
+    if cv2.countNonZero(kept):
+        for box in find_text(frame, Box(*cv2.boundingRect(kept))):
+            kept[box.slices] = 0
+    return kept
+
+
+def _blank_graphics(kept: Pixels, frame: Frame) -> None:
+    """Insets and banners over the view, and any border that was taken for a part of it."""
+    box = Box(*cv2.boundingRect(kept))
+    size = WHOLE_FRAME_SIZE[0] - 2 * _RIM, WHOLE_FRAME_SIZE[1] - 2 * _RIM
+    rgb = frame.resized(box, size, smooth=True)
+    # The network expects a border: without one it doubts the corners of a view that fills the frame.
+    rimmed = cv2.copyMakeBorder(rgb, _RIM, _RIM, _RIM, _RIM, cv2.BORDER_CONSTANT)
+    odds = cv2.resize(read_layout(rimmed).view, WHOLE_FRAME_SIZE)[_RIM:-_RIM, _RIM:-_RIM]
+    within = cv2.resize(kept[box.slices], size, interpolation=cv2.INTER_NEAREST_EXACT)
+    # Shadow looks like a black border, and hides nothing.
+    is_lit = cv2.inRange(rgb, (0, 0, 0), (_BLACK,) * 3) == 0
+    foreign = within & (odds < _DOUBTED) & is_lit
+    # The network's edge is coarser than the view's, so the slivers between the two do not count.
+    foreign = cv2.morphologyEx(foreign, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8), borderValue=0)
+    if cv2.countNonZero(foreign):
+        foreign = cv2.dilate(foreign, np.ones((15, 15), np.uint8)) & (odds < _SURELY_THE_VIEW)
+        foreign = cv2.dilate(foreign, np.ones((3, 3), np.uint8))
+        # An inset is a rectangle, though skin in it may pass for mucosa. A border is larger, and hollow.
+        for patch in cv2.findContours(foreign, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            inset = foreign[Box(*cv2.boundingRect(patch)).slices]
+            inset |= inset.size < _LARGEST_INSET * foreign.size
+        kept[box.slices] &= cv2.resize(1 - foreign, box[2:], interpolation=cv2.INTER_NEAREST_EXACT)

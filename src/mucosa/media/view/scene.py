@@ -1,104 +1,116 @@
-"""A quick look at a frame: whether it shows mucosa clearly."""
+"""What a view shows: mucosa, clearly or not, or something outside the body."""
 
-from functools import cache, cached_property
-from typing import Literal
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal, get_args
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from mucosa.core.frame import Frame, Pixels
-from mucosa.core.view import FieldOfView
+from mucosa.core.view import Box, FieldOfView
+from mucosa.media.view.networks import WHOLE_FRAME_SIZE, read_layout
 
-Scene = Literal["clear", "dark", "blurred", "outside"]
+Scene = Literal["clear", "blurred", "wall", "dark", "outside"]
+"""From the best to the worst. "wall" is the lens against the mucosa."""
 
-_SIDE = 128
-_LIT = 40
+_SIDE = 96
+_LIT, _VISIBLE = 40, 12
+_LEAST_LIT_SHARE, _LEAST_VISIBLE_SHARE = 0.1, 0.03
+# In log-odds. A polyp beside blur or water must still count, so a frame is slow to be called unclear.
+_OUTSIDE, _STILL_OUTSIDE = -0.5, -1.5
+_BEYOND_DOUBT = 3.0
+_UNCLEAR = 0.0
 
-# Set at the extremes of the training images: to hide a real frame costs more than to pass a bad one.
-MIN_LIT_SHARE = 0.1
-MIN_SHARPNESS = 0.1
-MAX_GREY_SHARE = 0.6
-MAX_DETAIL = 0.6
-MAX_DETAIL_IF_NOT_RED = 0.5
-MAX_CONTOURS = 0.55
-MAX_BLUE_SHARE = 0.6
-MIN_DETAIL_IF_BLUE = 0.07
+_EVERY_S, _EVERY_S_OUTSIDE = 0.25, 0.1
+_GLANCE = (16, 16)
+_CHANGE = 26
+"""The mean difference in grey levels from the last frame that was looked at, beyond which this one is."""
+
+
+@dataclass(frozen=True)
+class Look:
+    """What the network made of one view in one frame."""
+
+    outside_odds: float
+    quality: Scene
+    lit_share: float
+    visible_share: float
+
+    def is_mucosa(self, was_outside: bool = False) -> bool:
+        """Whether it is known to be. In the pitch dark nothing is."""
+        limit = _STILL_OUTSIDE if was_outside else _OUTSIDE
+        return self.visible_share >= _LEAST_VISIBLE_SHARE and self.outside_odds < limit
+
+    def scene(self, was_outside: bool = False) -> Scene:
+        if self.lit_share <= _LEAST_LIT_SHARE:
+            return "dark"
+        return self.quality if self.is_mucosa(was_outside) else "outside"
+
+
+_looks: WeakKeyDictionary[Frame, dict[Box, Look]] = WeakKeyDictionary()
+"""The tracker and the gate ask about the same frames."""
+
+
+def look_at(frame: Frame, view: FieldOfView) -> Look:
+    known = _looks.setdefault(frame, {})
+    if view.box not in known:
+        rgb = frame.resized(view.box, (_SIDE, _SIDE), smooth=True)
+        _, outside, (clear, blurred, wall) = read_layout(rgb)
+        if abs(outside) < _BEYOND_DOUBT:
+            closer = frame.resized(view.box, WHOLE_FRAME_SIZE, smooth=True)
+            outside = (outside + read_layout(cv2.flip(closer, 1)).outside) / 2
+        is_clear = np.logaddexp(blurred, wall) - clear < _UNCLEAR
+        quality: Scene = "clear" if is_clear else "blurred" if blurred > wall else "wall"
+        known[view.box] = Look(outside, quality, _share_above(rgb, _LIT), _share_above(rgb, _VISIBLE))
+    return known[view.box]
 
 
 def scene_of(frame: Frame, view: FieldOfView) -> Scene:
-    return _Thumbnail(frame, view).scene
+    """Of one picture. Where it has several views, the best one counts."""
+    return _best(_looks_at(frame, view), was_outside=False)
 
 
-class _Thumbnail:
-    """The field of view as a thumbnail, so that each check costs the same at any resolution."""
+class SceneTracker:
+    """The scenes of one video. The network looks a few times a second, and at once when the picture jumps."""
 
-    def __init__(self, frame: Frame, view: FieldOfView) -> None:
-        self._rgb = frame.resized(view.box, (_SIDE, _SIDE), smooth=True)
-        self._grey = cv2.cvtColor(self._rgb, cv2.COLOR_RGB2GRAY)
-        # The view's edge, and text that runs over its corners, are sharp in every frame: they must not count.
-        self._inside = view.mask_of(view.box, (_SIDE, _SIDE)) & _middle()
+    def __init__(self) -> None:
+        self.scene: Scene = "clear"
+        self.is_mucosa = True
+        self.has_looked = False
+        """At the latest frame itself."""
+        self._time_s = math.nan
+        self._glance = np.zeros((*_GLANCE, 3), np.uint8)
 
-    @cached_property
-    def scene(self) -> Scene:
-        lit = self._count((0, 0, _LIT), (255, 255, 255))
-        if lit <= MIN_LIT_SHARE * cv2.countNonZero(self._inside):
-            return "dark"
-        if self._looks_like_a_room(lit):
-            return "outside"
-        return "blurred" if self.sharpness < MIN_SHARPNESS else "clear"
+    def update(self, frame: Frame, view: FieldOfView, time_s: float, must_look: bool = False) -> None:
+        glance = frame.resized(view.box, _GLANCE)
+        period_s = _EVERY_S if self.is_mucosa else _EVERY_S_OUTSIDE
+        # Looks keep to a grid of times, so that the tracker and the gate share them.
+        is_due = (time_s + 1e-3) // period_s != (self._time_s + 1e-3) // period_s
+        has_jumped = cv2.norm(glance, self._glance, cv2.NORM_L1) > _CHANGE * glance.size
+        self.has_looked = must_look or is_due or has_jumped
+        if self.has_looked:
+            looks, was_outside = _looks_at(frame, view), not self.is_mucosa
+            self.scene = _best(looks, was_outside)
+            self.is_mucosa = any(look.is_mucosa(was_outside) for look in looks)
+            self._time_s, self._glance = time_s, glance
 
-    @property
-    def sharpness(self) -> float:
-        """The strength of the sharpest edges, relative to the brightness."""
-        return self._strength(self._edges, 0.995)
 
-    @property
-    def detail(self) -> float:
-        """The strength of ordinary texture, which a few glints do not raise."""
-        return self._strength(self._edges, 0.8)
+def _looks_at(frame: Frame, view: FieldOfView) -> list[Look]:
+    return [look_at(frame, part) for part in view.parts or [view]]
 
-    @property
-    def contours(self) -> float:
-        """The strength of steps between broad areas. Objects have them; mucosa has shading and glints."""
-        steps = cv2.morphologyEx(cv2.medianBlur(self._grey, 5), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-        return self._strength(self._histogram(steps), 0.9)
 
-    def _looks_like_a_room(self, lit: int) -> bool:
-        """Grey, a plain drape, or objects. Hue alone cannot tell: NBI and dyes turn mucosa green or blue."""
-        is_grey = self._count((0, 0, _LIT), (255, 29, 244)) > MAX_GREY_SHARE * lit
-        is_blue = self._count((60, 81, _LIT), (130, 255, 255)) > MAX_BLUE_SHARE * lit
-        is_red = self._count((36, 30, _LIT), (139, 255, 255)) < 0.3 * lit
-        is_drape = is_blue and self.detail < MIN_DETAIL_IF_BLUE
-        is_cluttered = self.detail > (MAX_DETAIL if is_red else MAX_DETAIL_IF_NOT_RED)
-        return is_grey or is_drape or is_cluttered or self.contours > MAX_CONTOURS
+def _best(looks: list[Look], was_outside: bool) -> Scene:
+    return min((look.scene(was_outside) for look in looks), key=get_args(Scene).index)
 
-    def _count(self, low: tuple[int, int, int], high: tuple[int, int, int]) -> int:
-        """How many pixels lie within these bounds of hue, saturation and value."""
-        return cv2.countNonZero(cv2.inRange(self._hsv, low, high) & self._inside)
 
-    def _histogram(self, plane: Pixels) -> NDArray[np.float32]:
-        """Cumulative, over the view."""
-        return cv2.calcHist([plane], [0], self._inside, [256], [0, 256]).cumsum()
-
-    def _strength(self, histogram: NDArray[np.float32], quantile: float) -> float:
-        return int(histogram.searchsorted(quantile * histogram[-1])) / self._brightness
-
-    @cached_property
-    def _hsv(self) -> Pixels:
-        return cv2.cvtColor(self._rgb, cv2.COLOR_RGB2HSV)
-
-    @cached_property
-    def _edges(self) -> NDArray[np.float32]:
-        return self._histogram(cv2.convertScaleAbs(cv2.Laplacian(self._grey, cv2.CV_16S)))
-
-    @cached_property
-    def _brightness(self) -> float:
-        return max(cv2.mean(self._grey, self._inside)[0], _LIT)
+def _share_above(rgb: Pixels, level: int) -> float:
+    """In the middle: borders, and the text that runs over a view's corners, are lit in every frame."""
+    return 1 - cv2.mean(cv2.inRange(rgb, (0, 0, 0), (level - 1,) * 3), _middle())[0] / 255
 
 
 @cache
 def _middle() -> Pixels:
-    return cv2.circle(
-        np.zeros((_SIDE, _SIDE), np.uint8), (_SIDE // 2,) * 2, round(0.44 * _SIDE), 1, cv2.FILLED
-    )
+    return cv2.circle(np.zeros((_SIDE, _SIDE), np.uint8), (_SIDE // 2,) * 2, round(0.44 * _SIDE), 1, -1)
