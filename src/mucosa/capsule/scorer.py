@@ -71,7 +71,7 @@ class Scorer:
     ) -> Iterator[T]:
         """`function` of each frame's segmentation, in order. An unreadable frame is skipped, and named."""
         session, side, remaining = self.session, self.segmenter.card.input.size, iter(frames)
-        batch = 1
+        batch = 1  # It grows slowly, so that a few frames are shared among the cores too.
 
         def work(some: list[StudyFrame]) -> tuple[list[T], list[InputError]]:
             nonlocal batch
@@ -79,7 +79,8 @@ class Scorer:
             for frame in some:
                 try:
                     read.append((frame, picture := frame.read(side), session.view(picture)))
-                    batch = max(1, min(_BATCH_FRAMES, _BATCH_PIXELS // math.prod(picture.shape)))
+                    fitting = max(1, _BATCH_PIXELS // math.prod(picture.shape))
+                    batch = min(len(some) + 1, _BATCH_FRAMES, fitting)
                 except InputError as error:
                     problems.append(error)
             results = [(frame, session.segment_beside_others(picture, view)) for frame, picture, view in read]
