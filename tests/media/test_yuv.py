@@ -14,6 +14,7 @@ from tiny_models import colour_model
 
 import mucosa
 from mucosa.core.frame import Frame
+from mucosa.core.labels import LabelSet
 from mucosa.core.view import Box
 from mucosa.media.drawing import overlay
 from mucosa.media.sources import read_frames
@@ -106,3 +107,15 @@ def test_pictures_of_any_matrix_keep_their_colours_in_one_video(tmp_path, first)
             writer.write(picture, None)
     colours = np.array([quarters(frame.rgb) for frame in read_frames(tmp_path / "all.mp4")])
     assert colours == pytest.approx(np.array([quarters(card())] * 5), abs=6)
+
+
+def test_overlays_of_several_kinds_of_lesion_have_a_legend(frame, model):
+    result = replace(model.segment(frame), labels=LabelSet(("background", "polyp", "ulcer")))
+    written = []
+    writer = OverlayWriter(SimpleNamespace(write=lambda picture, _: written.append(picture)), result.labels)
+    writer.add(result, [], 0)
+    writer.flush()
+    still, video = (picture[-40:, :70] for picture in (overlay(result), yuv.to_rgb(*written)))
+    assert np.count_nonzero(still.any(axis=2)) > 100
+    assert cv2.absdiff(cv2.blur(still, (7, 7)), cv2.blur(video, (7, 7))).max() <= 30
+    assert not overlay(model.segment(frame))[-40:, :70].any()

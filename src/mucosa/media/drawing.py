@@ -1,11 +1,14 @@
 """Drawing results on pictures. Lesions are outlined and never filled, so that their surface stays visible."""
 
+import math
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
 
 from mucosa.core.frame import Pixels, size_within
 from mucosa.core.labels import Colour, LabelSet
@@ -31,6 +34,8 @@ def overlay(
     picture = picture.copy() if keep_border else gate(result.frame, result.view).blank(picture)
     for points, colour in coloured(result, outlines):
         draw_outline(picture, points, colour)
+    if (key := legend(result.labels, result.frame.shape)) is not None:
+        in_corner(picture, key)
     return picture
 
 
@@ -72,6 +77,30 @@ def draw_mask(rgb: Pixels, mask: Pixels, labels: LabelSet, colour: Colour | None
             for contour in contours:
                 draw_outline(picture, contour[:, 0], ink)
     return picture
+
+
+@lru_cache(maxsize=4)
+def legend(labels: LabelSet, shape: tuple[int, int]) -> Pixels | None:
+    """Each kind of lesion's colour and name, for a picture of `shape`, where there are several kinds."""
+    if not labels.task.has_lesions or len(labels) <= 2:
+        return None
+    size = max(10, min(shape) // 36)
+    font, step, names = ImageFont.load_default(size), size + size // 3, labels.names[1:]
+    width = max(map(font.getlength, names)) + 2 * size
+    # Even sides suit video, whose colour has half the resolution.
+    image = Image.new("RGB", (2 * math.ceil(width / 2), 2 * math.ceil((step * len(names) + size // 3) / 2)))
+    draw = ImageDraw.Draw(image)
+    for row, name in enumerate(names):
+        top = row * step
+        draw.rectangle((size // 3, top + size // 3, size, top + size), labels.colour(row + 1))
+        draw.text((3 * size // 2, top), name, "white", font)
+    return np.asarray(image)
+
+
+def in_corner(picture: Pixels, patch: Pixels) -> None:
+    """Paste as much of `patch` as fits at the bottom left."""
+    patch = patch[: len(picture), : picture.shape[1]]
+    picture[-len(patch) :, : patch.shape[1]] = patch
 
 
 def line_width(picture: Pixels) -> int:

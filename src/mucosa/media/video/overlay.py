@@ -13,9 +13,18 @@ from mucosa.core.frame import Frame, Pixels
 from mucosa.core.labels import Colour, LabelSet
 from mucosa.core.segmentation import Segmentation
 from mucosa.core.view import Box, FieldOfView
-from mucosa.media.drawing import EDGE, Outline, draw_mask, draw_outline, in_colours, line_width
+from mucosa.media.drawing import (
+    EDGE,
+    Outline,
+    draw_mask,
+    draw_outline,
+    in_colours,
+    in_corner,
+    legend,
+    line_width,
+)
 from mucosa.media.video.writer import VideoWriter
-from mucosa.media.video.yuv import BLACK, YuvFrame, planes_of, to_yuv
+from mucosa.media.video.yuv import BLACK, YuvFrame, planes_of, to_planes, to_yuv
 from mucosa.media.view.video_gate import VideoGate
 
 Lines = list[tuple[NDArray[Any], Colour]]
@@ -48,13 +57,15 @@ class OverlayWriter:
         self._gate.flush()
 
     def _pass(self, frame: Frame, view: FieldOfView, time_s: float, shown: Frame, lines: Lines) -> None:
+        key = legend(self._labels, frame.shape)
+
         def write(kept: Pixels) -> None:
             if self._stencil is None or self._stencil.kept is not kept:
                 self._stencil = _Stencil(kept)
-            self._writer.write(_drawn(shown, lines, self._stencil), time_s)
+            self._writer.write(_drawn(shown, lines, key, self._stencil), time_s)
 
         if self._keep_border:
-            self._writer.write(_drawn(shown, lines, None), time_s)
+            self._writer.write(_drawn(shown, lines, key, None), time_s)
         else:
             self._gate.add(frame, view, time_s, write)
 
@@ -77,12 +88,16 @@ class _Stencil:
                 cv2.copyTo(original[box.slices], mask[box.slices], plane[box.slices])
 
 
-def _drawn(frame: Frame, lines: Lines, stencil: _Stencil | None) -> Pixels | av.VideoFrame:
-    """A copy of the frame, or of what the stencil lets through, with the outlines on it."""
+def _drawn(
+    frame: Frame, lines: Lines, key: Pixels | None, stencil: _Stencil | None
+) -> Pixels | av.VideoFrame:
+    """A copy of the frame, or of what the stencil lets through, with the outlines and their key on it."""
     if not isinstance(frame, YuvFrame):
         rgb = cv2.copyTo(frame.rgb, stencil.kept) if stencil else frame.rgb.copy()
         for points, colour in lines:
             draw_outline(rgb, points, colour)
+        if key is not None:
+            in_corner(rgb, key)
         return rgb
     source = frame.picture
     picture = av.VideoFrame(source.width, source.height, "yuv420p")
@@ -95,6 +110,9 @@ def _drawn(frame: Frame, lines: Lines, stencil: _Stencil | None) -> Pixels | av.
             plane[:] = original
     for points, colour in lines:
         _draw_outline(planes, points, to_yuv(colour, matrix), to_yuv(EDGE, matrix))
+    if key is not None:
+        for plane, patch in zip(planes, to_planes(key, matrix), strict=True):
+            in_corner(plane, patch)
     return picture
 
 

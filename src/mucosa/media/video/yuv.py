@@ -45,6 +45,12 @@ def to_rgb(picture: av.VideoFrame, size: Size | None = None) -> Pixels:
     return np.ascontiguousarray(rgb, np.uint8)
 
 
+def to_planes(rgb: Pixels, colorspace: int) -> list[Pixels]:
+    """Y, U and V of a small picture with even sides."""
+    luma, *chroma = cv2.split(cv2.transform(rgb, _rgb_to_yuv(colorspace)))
+    return [luma, *(cv2.resize(plane, None, fx=0.5, fy=0.5) for plane in chroma)]
+
+
 def to_yuv(colour: Colour, colorspace: int) -> Colour:
     y, u, v = (_rgb_to_yuv(colorspace) @ (*colour, 1)).round().astype(int).tolist()
     return y, u, v

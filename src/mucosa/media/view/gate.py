@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from mucosa.core.frame import Frame, Pixels
 from mucosa.core.labels import IGNORE
@@ -15,11 +16,13 @@ from mucosa.media.view.networks import WHOLE_FRAME_SIZE, read_layout
 from mucosa.media.view.scene import look_at
 from mucosa.media.view.text import find_text
 
-_DOUBTED, _SURELY_THE_VIEW = 3.5, 5.0
+_DOUBTED, _SURELY_THE_VIEW = 3.0, 4.5
 """In log-odds."""
 _BLACK = 24
 _RIM = 8
 _LARGEST_INSET = 0.2
+"""A share of the view. What is larger is a border, and may be hollow."""
+_STEP, _RUN = 16, 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +99,31 @@ def _blank_graphics(kept: Pixels, frame: Frame) -> None:
     if cv2.countNonZero(foreign):
         foreign = cv2.dilate(foreign, np.ones((15, 15), np.uint8)) & (odds < _SURELY_THE_VIEW)
         foreign = cv2.dilate(foreign, np.ones((3, 3), np.uint8))
-        # An inset is a rectangle, though skin in it may pass for mucosa. A border is larger, and hollow.
-        for patch in cv2.findContours(foreign, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-            inset = foreign[Box(*cv2.boundingRect(patch)).slices]
-            inset |= inset.size < _LARGEST_INSET * foreign.size
+        away_from_black = cv2.erode(within & is_lit, np.ones((5, 5), np.uint8), borderValue=0)
+        _square_off_insets(foreign, _straight_edges(rgb) & away_from_black, odds)
         kept[box.slices] &= cv2.resize(1 - foreign, box[2:], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _square_off_insets(foreign: Pixels, edges: Pixels, odds: NDArray[np.float32]) -> None:
+    """An inset is a rectangle, though skin in it may pass for mucosa. Without a straight edge it is none."""
+    for patch in cv2.findContours(foreign, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        box = Box(*cv2.boundingRect(patch))
+        area = foreign[box.slices]
+        if area.size >= _LARGEST_INSET * foreign.size:
+            area &= odds[box.slices] < 0
+        elif edges[box.grown(3, edges.shape).slices].any():
+            area[:] = 1
+        else:
+            cv2.drawContours(foreign, [patch], -1, 0, cv2.FILLED)
+
+
+def _straight_edges(rgb: Pixels) -> Pixels:
+    """Sharp steps that run exactly across or down, as none does on mucosa."""
+    edges = np.zeros(rgb.shape[:2], np.uint8)
+    for step, run in (((1, 2), (_RUN, 1)), ((2, 1), (1, _RUN))):
+        steps, slopes = (
+            cv2.morphologyEx(rgb, cv2.MORPH_GRADIENT, np.ones(reach, np.uint8)).max(axis=2)
+            for reach in (step, 4 * np.array(step) - 3)
+        )
+        edges |= cv2.erode((steps > cv2.max(slopes // 2, _STEP)).view(np.uint8), np.ones(run, np.uint8))
+    return edges

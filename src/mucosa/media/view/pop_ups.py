@@ -11,7 +11,7 @@ from mucosa.core.view import Box
 from mucosa.media.video.yuv import YuvFrame, planes_of
 
 _SIDE = 384
-_EDGE, _FLICKER = 36, 5
+_EDGE, _FLICKER = 28, 5
 """In grey levels: the least step between neighbours, and the most change from one glance to the next."""
 _BLOCK = 16
 _LEAST_EDGES = 10

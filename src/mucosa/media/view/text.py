@@ -16,7 +16,7 @@ _LARGE_LETTERS = 1 / 3
 """The scale of a second look."""
 _CONTEXT = 16
 # In log-odds. A line reaches from its surest cell as far as there is a hint of it.
-_SURE, _SURE_IF_LARGE, _HINT = -0.5, 3.0, -2.0
+_SURE, _SURE_IF_LARGE, _HINT = 0.5, 3.0, -2.0
 _MARGIN = (1.5, 0.4)
 """In cells, along and across a line."""
 _LONGEST_SIDE = 2048

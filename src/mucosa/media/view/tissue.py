@@ -17,7 +17,7 @@ _ABOVE_BORDER = 7
 _WELL_ABOVE_BORDER = 25
 _BRIGHTEST_BLACK = 40
 _LEAST_CHROMA = 5
-_SAME_COLOUR = 5
+_SAME_COLOUR, _SIMILAR_COLOUR = 5, 14
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _WIDER_THAN_TEXT = np.ones((5, 5), np.uint8)
 _WIDER_THAN_WORDS = np.ones((11, 11), np.uint8)
@@ -47,11 +47,16 @@ def _with_black_border(grid: Pixels) -> Pixels:
     corners = [grid[row, column].tolist() for row in (0, -1) for column in (0, -1)]
     for colour, other in combinations([corner for corner in corners if max(corner) > _BRIGHTEST_BLACK], 2):
         if max(abs(a - b) for a, b in zip(colour, other, strict=True)) <= _SAME_COLOUR:
-            bounds = (tuple(level + sign * _SAME_COLOUR for level in colour) for sign in (-1, 1))
-            border = cv2.morphologyEx(cv2.inRange(grid, *bounds), cv2.MORPH_OPEN, _NEIGHBOURS)
+            border = cv2.morphologyEx(_near(grid, colour, _SAME_COLOUR), cv2.MORPH_OPEN, _NEIGHBOURS)
             if _surrounds_a_view(border, grid, is_reddish=colour[0] > colour[1] + 25):
-                return cv2.copyTo(grid, ~border)
+                # Between letters, and against the view, the border is in scraps and compression tints it.
+                scraps = _near(grid, colour, _SIMILAR_COLOUR) & cv2.dilate(border, _WIDER_THAN_WORDS)
+                return cv2.copyTo(grid, ~(border | scraps))
     return grid
+
+
+def _near(grid: Pixels, colour: list[int], tolerance: int) -> Pixels:
+    return cv2.inRange(grid, *(tuple(level + sign * tolerance for level in colour) for sign in (-1, 1)))
 
 
 def _surrounds_a_view(border: Pixels, grid: Pixels, is_reddish: bool) -> bool:
