@@ -70,9 +70,9 @@ def test_labelme_image_data_wins_over_image_path(tmp_path):
     for _ in range(2):
         result = Imported(source)
         assert not result.skipped and len(result.samples) == 3
-        assert all(
-            np.array_equal(result.samples[n].read()[0], read_image(inside)) for n in ("stale", "alone")
-        )
+        for rgb, mask in (result.samples[name].read() for name in ("stale", "alone")):
+            outlined = mask == 1  # The gate may blank the rest.
+            assert outlined.any() and np.array_equal(rgb[outlined], read_image(inside)[outlined])
         assert result.samples["same"].image == source / "same.png"
 
 
