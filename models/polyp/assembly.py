@@ -25,6 +25,7 @@ LIMITS = [
     "It has not been validated in a clinical study, and its training data allows research use only.",
 ]
 NEGATIVE_WEIGHT = 6
+TRANSFORMER, VIDEO_SIZE = "closer", 252
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ MODELS = {
         0.02, 0.06, "polyp-accurate", 0.55,
     ),
     "polyp-accurate": Model(
-        "transformer",
+        TRANSFORMER,
         "Where time matters less: both of polyp's networks look twice at every frame of a video.",
         0.02, 0.06, "polyp", 0.35,
     ),
@@ -57,7 +58,7 @@ def assemble(name: str, work: Path, train: list[Sample]) -> None:
     """The transformer's weights for fine-tuning are too large to bundle."""
     model, folder = MODELS[name], work / "models" / name
     shutil.rmtree(folder, ignore_errors=True)
-    card = mucosa.export(work / model.run, folder, weights=model.run != "transformer").card
+    card = mucosa.export(work / model.run, folder, weights=model.run != TRANSFORMER).card
     card.description, card.limits = model.description, LIMITS
     card.training_data = [
         DataCredit(name=source, authors=CREDITS[source][0], terms=CREDITS[source][1], samples=count)
@@ -72,7 +73,8 @@ def assemble(name: str, work: Path, train: list[Sample]) -> None:
                 file=f"../{model.companion}/{ONNX_FILE}",
                 input=read_card(find_model(work / run)).input,
                 weight=model.companion_weight,
-                confirms=run == "transformer",
+                confirms=run == TRANSFORMER,
+                video_size=VIDEO_SIZE if run == TRANSFORMER else None,
             )
         ]
     write_json(folder / CARD_FILE, card.model_dump())

@@ -14,6 +14,14 @@ RUNS = {
     "transformer": load_recipe("polyp-accurate").changed(
         budget={"samples": 24_000, "checks": 3, "keep": "last"}
     ),
+    "closer": load_recipe("polyp-accurate").changed(
+        input={"size": 336},
+        budget={"samples": 10_000, "checks": 1, "keep": "last"},
+        augmentation={"crop": 224, "zoom": [0.56, 1.2], "distractors": 0.06},
+        optimiser={"fine_tuning_factor": 0.5},
+        sampling={"lesion_free": 0.25},
+        export={"threshold": 0.5},
+    ),
     "light": load_recipe("default").changed(
         budget={"samples": 130_000, "checks": 4, "keep": "last"}, export={"compute_bits": 8}
     ),
@@ -26,7 +34,7 @@ RUNS = {
         export={"compute_bits": 8},
     ),
 }
-PARENTS = {"fast": {"init": "light", "teacher": "transformer"}}
+PARENTS = {"closer": {"init": "transformer"}, "fast": {"init": "light", "teacher": "transformer"}}
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ def test_a_reduced_frame_shows_what_the_whole_one_does(tmp_path, size):
     path, box = save(tmp_path / "a.jpg", size), Box(32, 32, size[0] - 64, size[1] - 64)
     reduced, whole = read_reduced(path, "a.jpg", 128), Frame(read_image(path))
     small, expected = (each.resized(box, (128, 128), smooth=True) for each in (reduced, whole))
-    assert cv2.absdiff(small, expected).mean() < 3
+    assert cv2.absdiff(small, expected).mean() < 2
     assert ("rgb" in vars(reduced)) == (size == (200, 200))
     assert reduced.shape == whole.shape
     assert np.array_equal(reduced.resized(box, (400, 400)), whole.resized(box, (400, 400)))

@@ -48,7 +48,9 @@ def test_a_lesion_counts_only_if_the_networks_agree_on_the_whole(tmp_path):
 
 def test_an_opinion_serves_the_frames_after_it(tmp_path, monkeypatch):
     sizes, call = [], Network.__call__
-    monkeypatch.setattr(Network, "__call__", lambda self, *a: sizes.append(self._spec.size) or call(self, *a))
+    monkeypatch.setattr(
+        Network, "__call__", lambda n, *a, **k: sizes.append(n._spec.size) or call(n, *a, **k)
+    )
     assert marked(confirmed_by(tmp_path).stream(clip(90, range(30, 60)))) == list(range(30, 60))
     assert sizes.count(128) == 90 and 6 <= sizes.count(64) <= 10
 

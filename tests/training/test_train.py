@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 import timm
 import torch
@@ -12,6 +13,7 @@ from drawn_datasets import drawn_dataset
 from safetensors.torch import load_file, save_file
 
 import mucosa
+from mucosa.core.engine import Engine
 from mucosa.data.dataset import open_dataset
 from mucosa.runtime.card import ModelCard
 from mucosa.runtime.preprocess import network_input
@@ -200,6 +202,11 @@ def test_a_transformer_is_fine_tuned_at_another_size_and_computes_in_8_bits(fold
     )
     assert larger.card.training["compute_bits"] == 8
     assert (larger.folder / "model/model.onnx").stat().st_size < 24e6
+    engine = Engine(larger.folder / "model/model.onnx", "cpu", 1)
+    assert [engine(np.zeros((side, side, 3), np.uint8)).shape for side in (56, 42)] == [
+        (2, 16, 16),
+        (2, 12, 12),
+    ]
 
 
 def test_bad_requests_fail_with_a_message(folder, tmp_path, cli):

@@ -46,6 +46,8 @@ class Companion(BaseModel):
     weight: float = Field(gt=0, le=1)
     confirms: bool = False
     """It is too slow for every frame of a video, so it looks a few times a second."""
+    video_size: int | None = Field(None, ge=32, le=2048)
+    """The side at which it confirms, if its graph takes any size."""
 
 
 class DataCredit(BaseModel):

@@ -26,6 +26,7 @@ class Ensemble:
         ]
         self._quick = [(network, each.weight) for network, each in others if not each.confirms]
         self._slow = [(network, each.weight) for network, each in others if each.confirms]
+        self._video_sizes = [each.video_size for _, each in others if each.confirms]
         self.confirming_weight = sum(weight for _, weight in self._slow)
 
     def whole(self, frame: Frame, view: FieldOfView, second_look: bool) -> Logits:
@@ -49,8 +50,11 @@ class Ensemble:
         """The lesion log-odds of the networks that see a video only now and then."""
 
         def logits_of(part: FieldOfView) -> Logits:
-            first, *rest = self._slow
-            return _with_others(first[0](frame, part), rest, self.confirming_weight, frame, part, False)
+            (first, _), *rest = (
+                (network(frame, part, size=size), weight / self.confirming_weight)
+                for (network, weight), size in zip(self._slow, self._video_sizes, strict=True)
+            )
+            return blended(first, [(lesion_log_odds(logits), weight) for logits, weight in rest])
 
         return lesion_log_odds(over_parts(view, logits_of))
 

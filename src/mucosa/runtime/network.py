@@ -33,9 +33,13 @@ class Network:
             raise InputError(self._path, f"does not take the input size on its card, {size} pixels")
         return engine
 
-    def __call__(self, frame: Frame, view: FieldOfView, turned: bool = False) -> Logits:
+    def __call__(
+        self, frame: Frame, view: FieldOfView, turned: bool = False, size: int | None = None
+    ) -> Logits:
         """Logits that span `view.box`. With `turned`, the network sees the picture a quarter turn round."""
-        picture = network_input(frame, view, self._spec)
+        picture = network_input(
+            frame, view, self._spec.model_copy(update={"size": size}) if size else self._spec
+        )
         if not turned:
             return self.engine(picture)
         logits = self.engine(cv2.rotate(picture, cv2.ROTATE_90_CLOCKWISE))

@@ -80,7 +80,7 @@ class _Trainer:
             self._examples.share_with_workers()
         size = min(self._settings.micro_batch or self._settings.batch, self._settings.batch)
         batches, history = iter(DataLoader(self._examples, size, num_workers=workers)), self.position.history
-        if self._plan.is_fine_tuning and not history:
+        if self._plan.is_fine_tuning and not history and self._plan.recipe.budget.keep == "best":
             self._validate()  # The starting weights compete too, so fine-tuning cannot lose on validation.
             self.position.seconds, self._began = 0, time.monotonic()
         while (before := self._share_done) < 1:

@@ -13,8 +13,10 @@ from mucosa.core.engine import Engine
 from mucosa.core.errors import MucosaError
 from mucosa.core.frame import Pixels
 from mucosa.core.segmentation import softmax
+from mucosa.training.networks.dinov2 import Dinov2Network
 from mucosa.training.networks.network import Network
 
+_ANY_SIZE = {"pictures": {1: "height", 2: "width"}, "logits": {2: "rows", 3: "columns"}}
 _EXPORT_TOLERANCE = 1e-3
 _EIGHT_BIT_TOLERANCE = 0.01
 """Both are mean differences in probability."""
@@ -29,10 +31,10 @@ def export_onnx(network: Network, path: Path, pictures: Sequence[Pixels]) -> Non
         warnings.simplefilter("ignore")
         inputs = [torch.tensor(picture)[None] for picture in pictures]
         expected = np.stack([softmax(network(batch)[0].numpy()) for batch in inputs])
-        # Tracing takes a second where torch.export takes half a minute, and these graphs are static.
+        # Tracing takes a second where torch.export takes half a minute, and these graphs never branch.
         torch.onnx.export(
             network, (inputs[0],), path, input_names=["pictures"], output_names=["logits"], opset_version=17,
-            dynamo=False,
+            dynamo=False, dynamic_axes=_ANY_SIZE if isinstance(network.body, Dinov2Network) else None,
         )  # fmt: skip
     if not (difference := np.abs(_probabilities(path, pictures) - expected).mean()) <= _EXPORT_TOLERANCE:
         raise MucosaError(f"The exported model differs from the trained one by {difference:.2g} a pixel.")

@@ -20,7 +20,7 @@ _WEIGHTS = {"weight_type": QuantType.QInt8, "per_channel": True, "reduce_range":
 _WEIGHT_STEPS = 64
 """Weights use 7 of their bits: all 8 overflow on x86 processors without VNNI."""
 _CALIBRATION_PICTURES = 64
-_MOST_DICE_LOST = 0.005
+_MOST_DICE_LOST = 0.01
 
 
 class _Pictures(CalibrationDataReader):

@@ -26,7 +26,7 @@ class Dinov2Network(nn.Module):
 
     def __init__(self, spec: NetworkSpec, classes: int, size: int, encoder_weights: Path | None) -> None:
         super().__init__()
-        self.encoder = create_encoder(spec, encoder_weights, img_size=size, dynamic_img_size=True)
+        self.encoder = create_encoder(spec, encoder_weights, img_size=size)
         for module in self.encoder.blocks.modules():
             if isinstance(module, nn.Linear):
                 module.__class__ = _ConvLinear
@@ -43,6 +43,20 @@ class Dinov2Network(nn.Module):
         self.unfold = nn.PixelShuffle(2)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        blocks = self.encoder.forward_intermediates(pictures, self._read, norm=True, intermediates_only=True)
-        patches = interpolate(self.fuse(torch.cat(blocks, 1)), scale_factor=2, mode="bilinear")
+        patches = interpolate(self.fuse(self._features(pictures)), scale_factor=2, mode="bilinear")
         return self.unfold(self.classifier(self.refine(torch.cat([patches, self.detail(pictures)], 1))))
+
+    def _features(self, pictures: Tensor) -> Tensor:
+        """Written out because timm's resizing of the positions cannot be exported for any size of picture."""
+        encoder, read = self.encoder, []
+        patches = encoder.patch_embed.proj(pictures)
+        first, positions = encoder.pos_embed[:, :1], encoder.pos_embed[:, 1:].transpose(1, 2)
+        positions = positions.reshape(1, encoder.embed_dim, *encoder.patch_embed.grid_size)
+        placed = patches + interpolate(positions, patches.shape[2:], mode="bicubic")
+        start = (encoder.cls_token + first).expand(len(pictures), -1, -1)
+        tokens = torch.cat([start, placed.flatten(2).transpose(1, 2)], 1)
+        for number, block in enumerate(encoder.blocks):
+            tokens = block(tokens)
+            if number in self._read:
+                read.append(encoder.norm(tokens)[:, 1:])
+        return torch.cat(read, 2).reshape(len(pictures), *patches.shape[2:], -1).permute(0, 3, 1, 2)
