@@ -12,7 +12,7 @@ from mucosa.core.labels import IGNORE
 from mucosa.core.view import FieldOfView
 from mucosa.media.view.gate import gate
 from mucosa.media.view.monitor import ViewTracker, find_view
-from mucosa.media.view.scene import SceneTracker, scene_of
+from mucosa.media.view.scene import SceneTracker, look_at
 from mucosa.media.view.video_gate import VideoGate
 from mucosa.phantoms.polyp import PolypPhantom
 
@@ -133,7 +133,7 @@ def test_a_picture_of_any_size_passes(height, width):
 )
 def test_scenes(content, scenes):
     rgb = screen(content())
-    assert scene_of(Frame(rgb), find_view(screen(mucosa()))) in scenes
+    assert look_at(Frame(rgb), find_view(screen(mucosa()))).scene() in scenes
 
 
 def test_a_steady_video_is_looked_at_a_few_times_a_second():

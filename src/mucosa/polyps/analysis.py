@@ -16,6 +16,7 @@ from mucosa.core.frame import Frame
 from mucosa.core.parallel import map_ahead, usable_cores
 from mucosa.core.segmentation import Segmentation
 from mucosa.media.sources import Source
+from mucosa.polyps.report.page import MAX_PICTURES
 from mucosa.polyps.results.pictures import PictureFiles
 from mucosa.polyps.results.reader import read_record
 from mucosa.polyps.results.schema import Record, RecordFile, Video, parts_folder, record_file
@@ -80,7 +81,8 @@ class Job:
 
         def write(result: Segmentation) -> Record:
             source = by_name[result.frame.source]
-            still = self.files.write_still(source, result).model_copy(update=self._identity(source))
+            still = self.files.write_still(source, result, is_in_report=len(sources) <= MAX_PICTURES)
+            still = still.model_copy(update=self._identity(source))
             write_stored(self.files.folder / record_file(still.stem), RecordFile(record=still))
             return still
 

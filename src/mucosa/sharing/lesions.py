@@ -62,7 +62,7 @@ class _Copier:
 
     def still(self, still: Still, name: str) -> Still:
         picture = self._picture(still.picture, schema.thumbnail_file(name))
-        shared = only(still, "scene", **_names(still, name), picture=picture, mask=f"masks/{name}.png")
+        shared = Still(**_names(still, name), picture=picture, mask=f"masks/{name}.png")
         with self._copy.if_readable():
             write_mask(self._copy.path(shared.mask), self._mask(still.mask), self._labels)
         with self._copy.if_readable():

@@ -68,16 +68,12 @@ def look_at(frame: Frame, view: FieldOfView) -> Look:
     return known[view.box]
 
 
-def scene_of(frame: Frame, view: FieldOfView) -> Scene:
-    """Of one picture. Where it has several views, the best one counts."""
-    return _best(_looks_at(frame, view), was_outside=False)
-
-
 class SceneTracker:
     """The scenes of one video. The network looks a few times a second, and at once when the picture jumps."""
 
     def __init__(self) -> None:
         self.scene: Scene = "clear"
+        """Of several views, the best one's."""
         self.is_mucosa = True
         self.has_looked = False
         """At the latest frame itself."""
@@ -92,18 +88,10 @@ class SceneTracker:
         has_jumped = cv2.norm(glance, self._glance, cv2.NORM_L1) > _CHANGE * glance.size
         self.has_looked = must_look or is_due or has_jumped
         if self.has_looked:
-            looks, was_outside = _looks_at(frame, view), not self.is_mucosa
-            self.scene = _best(looks, was_outside)
+            looks, was_outside = [look_at(frame, part) for part in view.parts or [view]], not self.is_mucosa
+            self.scene = min((look.scene(was_outside) for look in looks), key=get_args(Scene).index)
             self.is_mucosa = any(look.is_mucosa(was_outside) for look in looks)
             self._time_s, self._glance = time_s, glance
-
-
-def _looks_at(frame: Frame, view: FieldOfView) -> list[Look]:
-    return [look_at(frame, part) for part in view.parts or [view]]
-
-
-def _best(looks: list[Look], was_outside: bool) -> Scene:
-    return min((look.scene(was_outside) for look in looks), key=get_args(Scene).index)
 
 
 def _share_above(rgb: Pixels, level: int) -> float:

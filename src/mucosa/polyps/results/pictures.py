@@ -9,7 +9,6 @@ from mucosa.media.drawing import overlay, thumbnail
 from mucosa.media.sources import Source
 from mucosa.media.stills import TRAINING_QUALITY, encode_jpeg, write_mask
 from mucosa.media.view.gate import gate
-from mucosa.media.view.scene import scene_of
 from mucosa.polyps.results.outlines import outlines_of
 from mucosa.polyps.results.schema import (
     Picture,
@@ -34,12 +33,12 @@ class PictureFiles:
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
-    def write_still(self, source: Source, result: Segmentation) -> Still:
+    def write_still(self, source: Source, result: Segmentation, is_in_report: bool) -> Still:
         stem, settings = source.stem, self.settings
-        # The gate is slow. Where no overlay pays for it, the report makes the few thumbnails that it shows.
-        picture = self.write_picture(stem, result, settings.overlay and not settings.keep_border)
-        scene = scene_of(result.frame, result.view)
-        still = Still(source=source.name, stem=stem, picture=picture, mask=f"masks/{stem}.png", scene=scene)
+        # The gate is slow. Of many stills without overlays, the report makes the thumbnails that it shows.
+        with_thumbnail = is_in_report or (settings.overlay and not settings.keep_border)
+        picture = self.write_picture(stem, result, with_thumbnail)
+        still = Still(source=source.name, stem=stem, picture=picture, mask=f"masks/{stem}.png")
         write_mask(self.folder / still.mask, result.mask, result.labels)
         if settings.overlay:
             still.overlay = f"overlays/{stem}.jpg"

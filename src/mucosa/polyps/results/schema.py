@@ -119,7 +119,6 @@ class Still(_Source):
     kind: Literal["still"] = "still"
     picture: Picture
     mask: str
-    scene: Scene | None = None
 
     @property
     def is_whole(self) -> bool:
