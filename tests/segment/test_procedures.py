@@ -108,6 +108,11 @@ def test_marks_from_the_table(tmp_path, heading, cells, expected):
     assert expected.items() <= figures(tmp_path, heading, cells).items()
 
 
+def test_a_reviewer_who_corrects_one_boston_score_keeps_the_tables_other_two(tmp_path):
+    row = figures(tmp_path, "boston", "2+3+2", Marks(boston=(0, None, None)))
+    assert (row["boston_right"], row["boston_transverse"], row["boston"]) == (0, 3, 5)
+
+
 def test_a_reviewers_marks_win(tmp_path):
     typed = ("caecum_s,withdrawal_end_s,boston", "180,540,9")
     row = figures(tmp_path, *typed, Marks(240, True, boston=(1, 1, 2)))

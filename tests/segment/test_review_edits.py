@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from mucosa.core.view import Box
 from mucosa.polyps.finding import Finding
 from mucosa.polyps.results.schema import Picture, Video
-from mucosa.polyps.review.edits import Edits
+from mucosa.polyps.review.edits import Edits, EditsFile
 from mucosa.polyps.review.findings import apply_edits
+from mucosa.polyps.review.reviews import reviewed
 from mucosa.polyps.review.truth import settled_moments
 
 SPANS = [(1.0, 3.0), (5.0, 8.0)]
@@ -56,3 +57,10 @@ def test_splits_share_out_a_findings_time_and_each_part_keeps_its_own_picture(mo
 def test_a_picture_is_settled_only_by_an_outline_that_a_person_stands_for(findings, settled):
     edits = Edits(findings=findings)
     assert settled_moments(edits, apply_edits(video(2, 2, 6), edits)) == settled
+
+
+def test_what_was_noted_of_a_finding_outlasts_its_merging():
+    merged = {"merged_into": 1, "histology": "tubular adenoma", "size_mm": 9, "note": "snared"}
+    edits = Edits(findings={1: {"verdict": "accepted", "size_mm": 6}, 2: merged})
+    [lesion] = reviewed(video(2, 6), EditsFile(edits=edits)).lesions
+    assert (lesion.is_adenoma, lesion.size_mm, lesion.note) == (True, 6, "merged with 2, snared")

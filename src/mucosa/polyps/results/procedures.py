@@ -61,7 +61,9 @@ class Procedure:
         if own.caecum_reached is False:
             typed = replace(typed, caecum_s=None)
         if own.boston:
-            typed = replace(typed, boston_total=None)
+            pairs = zip(own.boston, typed.boston or own.boston, strict=True)
+            right, transverse, left = (other if score is None else score for score, other in pairs)
+            own, typed = replace(own, boston=(right, transverse, left)), replace(typed, boston_total=None)
         return replace(typed, **{name: mark for name, mark in asdict(own).items() if mark is not None})
 
     @property

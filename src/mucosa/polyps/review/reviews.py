@@ -1,5 +1,7 @@
 """From a reviewer's edits to what a result's tables and reports count."""
 
+from typing import Any, Literal
+
 import cv2
 import numpy as np
 
@@ -43,7 +45,7 @@ def reviewed(record: Record, said: EditsFile) -> Reviewed:
 
 
 def _lesion(finding: EditedFinding, picture: Picture | None) -> Lesion:
-    edit = finding.edit
+    histology = _noted(finding, "histology")
     beside = [each for each in (finding, *finding.merged) if each.moment == finding.moment]
     outlines = [outline for each in beside for outline in _outlines(each, finding.label)]
     return Lesion(
@@ -54,11 +56,16 @@ def _lesion(finding: EditedFinding, picture: Picture | None) -> Lesion:
         finding.confidence,
         picture and picture.model_copy(update={"outlines": outlines}),
         note=_note(finding),
-        size_mm=edit.size_mm,
-        site=edit.site,
-        histology=edit.histology,
-        is_adenoma=None if edit.histology in (None, "not retrieved") else edit.histology in ADENOMAS,
+        size_mm=_noted(finding, "size_mm"),
+        site=_noted(finding, "site"),
+        histology=histology,
+        is_adenoma=None if histology in (None, "not retrieved") else histology in ADENOMAS,
     )
+
+
+def _noted(finding: EditedFinding, field: Literal["size_mm", "site", "histology"]) -> Any:
+    """Its own, or else that of a finding that was merged into it: they are one polyp."""
+    return next(filter(None, (getattr(each.edit, field) for each in (finding, *finding.merged))), None)
 
 
 def _note(finding: EditedFinding) -> str:
@@ -67,7 +74,7 @@ def _note(finding: EditedFinding) -> str:
         origins.get(finding.origin, "outline mended" if finding.edit.outlines else None),
         _REASONS.get(finding.verdict or ""),
         finding.merged and f"merged with {' and '.join(str(each.number) for each in finding.merged)}",
-        finding.edit.note,
+        *(each.edit.note for each in (finding, *finding.merged)),
     ]
     return ", ".join(note for note in notes if isinstance(note, str) and note)
 
