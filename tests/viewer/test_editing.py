@@ -208,6 +208,15 @@ def test_a_result_whose_sources_have_gone_says_so_and_finds_them_again(start, re
         assert picture(client, path, at=3)["can_draw"] and not contents(client, path)["warnings"]
 
 
+def test_another_file_under_a_sources_name_is_not_shown_as_that_source(start, result):
+    Image.fromarray(monitor((200, 120, 25))).save(result.parent / "recordings/none.png")
+    shutil.copyfile(result.parent / "recordings/empty.mp4", result.parent / "recordings/clip.mp4")
+    with start(result) as client:
+        path = in_place(client)
+        assert not picture(client, path, at=0.5)["can_draw"] and not picture(client, path, STILLS)["can_draw"]
+        assert picture(client, path, STILLS, at=1)["can_draw"]
+
+
 def test_a_result_that_grows_while_it_is_open_is_opened_anew(client, result, models):
     decide(client, client.path, accepted=[0])
     client.get(f"{client.path}/report.html").raise_for_status()

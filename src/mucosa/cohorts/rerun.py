@@ -118,12 +118,16 @@ class Rerun:
 
 
 def content_digest(source: Source) -> str:
+    return file_digest(source.path, source.is_video)
+
+
+def file_digest(path: Path, is_video: bool) -> str:
     """Of a whole still, and of a video's size and samples: a copy has the same. Empty if unreadable."""
     try:
-        with source.path.open("rb") as file:
-            if not source.is_video:
+        with path.open("rb") as file:
+            if not is_video:
                 return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-            size = source.path.stat().st_size
+            size = path.stat().st_size
             digest = hashlib.sha256(str(size).encode())
             for block in range(_BLOCKS):
                 file.seek(max(0, size - _BLOCK_BYTES) * block // (_BLOCKS - 1))

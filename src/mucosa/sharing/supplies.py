@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mucosa.cohorts.rerun import content_digest
 from mucosa.media.sources import Source, find_sources
 from mucosa.polyps.results.schema import Record
 from mucosa.polyps.results.summary import Summary
@@ -28,6 +27,5 @@ def supplies(summary: Summary, record: Record) -> Iterator[Supply]:
     yield from overlays if is_gated else ()
     path = summary.path_of(record)
     for source in find_sources(path)[0] if path else ():
-        if not record.content or record.content == content_digest(source):
-            yield Supply(source, is_drawn=False, is_gated=False)
+        yield Supply(source, is_drawn=False, is_gated=False)
     yield from () if is_gated else overlays

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from mucosa.cohorts.rerun import file_digest
 from mucosa.core.errors import InputError
 from mucosa.core.names import natural_key
 from mucosa.core.origins import read_origins
@@ -81,9 +82,11 @@ class Summary:
         return self.file(record_file(record.stem)) != self.folder / record_file(record.stem)
 
     def path_of(self, record: Record) -> Path | None:
-        """The source itself, if it is known and still there."""
+        """The source itself, if it is still there. Another patient's file may have taken its name."""
         path = self.origins.get(record.stem)
-        return path if path and path.is_file() else None
+        if not (path and path.is_file()):
+            return None
+        return path if record.content in ("", file_digest(path, isinstance(record, Video))) else None
 
     def rows(self, video: Video, with_regions: bool = False) -> Iterator[FrameRow]:
         """The frames that were looked at, in order; or only those `with_regions`."""

@@ -60,7 +60,7 @@ class OpenedLesions(Opened[Edits]):
             self.tracks.append(Track(len(self.tracks), "stills", "Images", count, count))
         self._said = {place: read_edits(folder, record.stem) for place, record in self._records.items()}
         self._labels = _labels_of(result.card.labels, (said.edits for said in self._said.values()))
-        self._gone = sum(not self._pictures.original(record) for record in result.records)
+        self._gone = sum(map(self._pictures.is_gone, result.records))
         super().__init__(folder, self._records, revising)
 
     @property

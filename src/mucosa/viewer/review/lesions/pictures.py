@@ -34,8 +34,12 @@ class LesionPictures:
         self._lock = Lock()
 
     def original(self, record: Record) -> Path | None:
-        given = self._sources and self._sources / record.source
-        return given if given and given.is_file() else self._summary.path_of(record)
+        return self._given(record) or self._summary.path_of(record)
+
+    def is_gone(self, record: Record) -> bool:
+        """No file is read for it, as a result may have thousands."""
+        origin = self._summary.origins.get(record.stem)
+        return not (self._given(record) or (origin and origin.is_file()))
 
     def of_still(self, still: Still, position: int) -> ReviewPicture:
         original = self.original(still)
@@ -52,13 +56,13 @@ class LesionPictures:
         return picture if original else replace(picture, can_draw=False, note=_BURNED_IN)
 
     def of_video(self, video: Video, time_s: float, stored: bool = False) -> ReviewPicture:
-        key, original = (video.stem, moment_of(time_s)), self.original(video)
+        key = video.stem, moment_of(time_s)
         if kept := self._kept.get(key):
             return kept
         best = next((each for each in video.pictures.values() if moment_of(each.time_s) == key[1]), None)
         key_frame = best and self._summary.file(key_frame_files(video.frame_stem(best.frame))[0])
         key_frame = key_frame if key_frame and key_frame.is_file() else None
-        if original and not (stored and key_frame):
+        if not (stored and key_frame) and (original := self.original(video)):
             frame, own_s, following = self._footage_of(original, video).at(time_s)
             # A live recording may have left out the very frame that shows a finding best.
             if not key_frame or moment_of(own_s) == key[1]:
@@ -85,6 +89,10 @@ class LesionPictures:
             self._footage.clear()
             self._kept.clear()
             self._journal.cache_clear()
+
+    def _given(self, record: Record) -> Path | None:
+        given = self._sources and self._sources / record.source
+        return given if given and given.is_file() else None
 
     def _picture(
         self, video: Video, frame: Frame, time_s: float, following: float | None, with_journal: bool = True
