@@ -13,6 +13,7 @@ from PIL import Image
 from review_client import contents, decide, edit, edits_of, imported, in_place, masks, picture, square
 
 import mucosa
+from mucosa.core.errors import InputError
 from mucosa.core.labels import IGNORE
 from mucosa.media.view.gate import Gated
 from mucosa.viewer.review.picture import runs_of
@@ -300,3 +301,14 @@ def test_a_folder_that_is_no_result_is_refused_by_name(cli, tmp_path):
     for path in (tmp_path, tmp_path / "missing"):
         refused = cli("review", path, "-o", tmp_path / "out", "--port", "0")
         assert refused.exit_code and f"{path}: not an output folder" in refused.output
+
+
+def test_two_reviews_run_side_by_side_from_one_folder(start, result, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    other = shutil.copytree(result, tmp_path / "other")
+    with start(result, output="mucosa-viewer") as first, start(other, output="mucosa-viewer") as second:
+        assert [each.served.output.name for each in (first, second)] == ["mucosa-viewer", "mucosa-viewer-2"]
+        assert contents(second, in_place(second))["findings"]
+        with pytest.raises(InputError, match="another mucosa command"), start(None, output="mucosa-viewer"):
+            pass
+    assert not list(tmp_path.glob("mucosa-viewer*"))

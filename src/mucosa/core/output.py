@@ -33,6 +33,10 @@ _EDITED = "was edited after mucosa wrote it"
 _NOT_OURS = "was not written by mucosa; move it or choose another folder"
 
 
+class FolderInUse(InputError):
+    """Another command holds its lock."""
+
+
 class _Manifest(BaseModel):
     format_version: int = 1
     command: str
@@ -59,7 +63,7 @@ def locked(folder: Path) -> Iterator[None]:
     try:
         lock = FileLock(folder / _LOCK).acquire(blocking=False)
     except Timeout as error:
-        raise InputError(folder, "another mucosa command is writing here") from error
+        raise FolderInUse(folder, "another mucosa command is writing here") from error
     try:
         with lock:
             yield

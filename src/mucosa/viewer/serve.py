@@ -7,6 +7,7 @@ import webbrowser
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from threading import Event, Thread, current_thread, main_thread
 from time import sleep
@@ -18,7 +19,7 @@ from starlette.types import ASGIApp
 
 from mucosa.core.errors import InputError, MucosaError
 from mucosa.core.files import PathLike
-from mucosa.core.output import locked
+from mucosa.core.output import FolderInUse, locked
 from mucosa.core.parallel import usable_cores
 from mucosa.core.progress import Progress, no_progress
 from mucosa.media.live.sources import live_source
@@ -30,6 +31,7 @@ from mucosa.viewer.live.live_view import LiveView
 from mucosa.viewer.review.library import Library
 
 USUAL_PORT = 8750
+USUAL_OUTPUT = "mucosa-viewer"
 
 
 @dataclass
@@ -49,7 +51,7 @@ class Served:
 
 def serve(
     source: PathLike | None = None,
-    output: PathLike = "mucosa-viewer",
+    output: PathLike = USUAL_OUTPUT,
     *,
     model: PathLike | Segmenter = "polyp",
     capsule_model: PathLike | Segmenter = "capsule",
@@ -73,7 +75,7 @@ def serve(
     """
     result = Path(source) if source and os.path.isdir(source) else None  # noqa: PTH112 - it may be an address
     live = None if source is None or result else live_source(os.fspath(source))
-    token, folder, stop = token_for(host, token), Path(output).absolute(), stop or Event()
+    token, stop = token_for(host, token), stop or Event()
     # Decoding, recording and the browser need the other half of the cores.
     segmenter = load(
         model, device=device, threads=threads or (min(usable_cores() // 2, 4) or 1 if live else None)
@@ -85,7 +87,7 @@ def serve(
     with (
         _stopping_on_signals(stop) as hurry,
         _listen(host, port) as listener,
-        locked(folder),
+        _locked_output(Path(output), is_for_review=result is not None) as folder,
         ExitStack() as closing,
     ):
         library = Library(folder, segmenter, capsule_model)
@@ -111,6 +113,21 @@ def serve(
     ]
     served.skipped = live_view.unsaved
     return served
+
+
+@contextmanager
+def _locked_output(output: Path, is_for_review: bool) -> Iterator[Path]:
+    """A review seldom writes there, so where another server has the usual folder, it takes the next."""
+    with ExitStack() as held:
+        for number in count(1):
+            folder = (output if number == 1 else Path(f"{output}-{number}")).absolute()
+            try:
+                held.enter_context(locked(folder))
+                break
+            except FolderInUse:
+                if not is_for_review or output != Path(USUAL_OUTPUT):
+                    raise
+        yield folder
 
 
 def _listen(host: str, port: int | None) -> socket.socket:
