@@ -4,6 +4,7 @@ from pathlib import Path, PurePosixPath
 
 from mucosa.capsule.score import score
 from mucosa.core.names import natural_key
+from mucosa.core.output import is_litter
 from mucosa.core.progress import Progress
 from mucosa.media.sources import Source, find_sources
 from mucosa.polyps.segment import segment
@@ -11,7 +12,6 @@ from mucosa.runtime.segmenter import Segmenter
 from mucosa.viewer.review.review import Review
 
 _MOST_NAMED = 200
-_LITTER = ("Thumbs.db", "desktop.ini")
 _LOOSE_FRAMES = "frames"
 
 
@@ -29,7 +29,7 @@ def analyse(review: Review, model: Segmenter) -> None:
 
 
 def _passed_over(upload: Path, read: set[str]) -> list[str]:
-    files = (path for path in upload.rglob("[!.]*") if path.name not in _LITTER)
+    files = (path for path in upload.rglob("*") if not is_litter(path.name))
     names = (
         name for path in files if (name := path.relative_to(upload).as_posix()) not in read and path.is_file()
     )
