@@ -254,6 +254,15 @@ def test_a_painted_capsule_frame_changes_the_scores_and_unpainting_restores_them
     assert not list(result.glob("studies/b/review/*"))
 
 
+def test_another_study_under_the_same_file_names_is_not_shown_as_the_scored_one(start, models, tmp_path):
+    study = write_study(tmp_path / "export", [frame(floats=0.6)] * 2)
+    mucosa.score(study, result := tmp_path / "result", model=models["capsule_model"])
+    shutil.rmtree(study)
+    write_study(study, [frame(dark=0.3)] * 2)
+    with start(result) as client:
+        assert "files have changed" in client.get(f"{in_place(client)}/tracks/0/picture?at=0").text
+
+
 def test_reviews_of_format_1_open_whole_and_their_rejections_make_no_negative(start, tmp_path):
     output = shutil.copytree(STORED / "reviews", tmp_path / "out")
     old = {

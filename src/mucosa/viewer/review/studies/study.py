@@ -11,6 +11,7 @@ import numpy as np
 
 from mucosa.capsule.bounds import Bounds
 from mucosa.capsule.corrections import FrameEdit, corrected, read_corrections
+from mucosa.capsule.earlier import content_of
 from mucosa.capsule.recording import Recording
 from mucosa.capsule.report.page import pictures_of
 from mucosa.capsule.reports import refresh
@@ -127,7 +128,8 @@ class StudyUnderReview:
             raise MucosaError(f"This study was scored with {study.model.name}; give it as --capsule-model.")
         self._is_other_model = study.model_digest not in ("", model_digest(model))
         recording = Recording(path, Bounds.parse(None, None), study.frame_rate)
-        if [source.name for source in recording.sources] != list(study.frames.sources) and study.model_digest:
+        is_named_alike = [source.name for source in recording.sources] == list(study.frames.sources)
+        if study.content and not (is_named_alike and content_of(recording.sources) == study.content):
             raise InputError(self.summary.name, "its files have changed since it was scored")
         return Scorer(recording, model, 1)
 
