@@ -43,12 +43,12 @@ MODELS = {
     "polyp": Model(
         "light",
         "The default, for stills, recordings and live video: a light network that a transformer confirms.",
-        0.02, 0.06, "polyp-accurate", 0.55,
+        0.02, 0.06, "polyp-accurate", 0.7,
     ),
     "polyp-accurate": Model(
         TRANSFORMER,
         "Where time matters less: both of polyp's networks look twice at every frame of a video.",
-        0.02, 0.06, "polyp", 0.35,
+        0.02, 0.06, "polyp", 0.3,
     ),
     "polyp-fast": Model("fast", "For weak machines and large archives: one light network.", 0.04, 0.1),
 }  # fmt: skip
