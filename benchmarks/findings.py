@@ -64,7 +64,7 @@ def panning_table(model: mucosa.Segmenter, dataset: Path, split: str) -> None:
     view = FieldOfView.whole((PAN_SIDE, PAN_SIDE))
     for seed, sample in enumerate(open_dataset(dataset).split(split)):
         if not read_mask(sample.mask).any():
-            found = findings_in(model.stream(pan(read_image(sample.image), seed), view))
+            found = findings_in(model.session().stream(pan(read_image(sample.image), seed), view, True))
             counts.setdefault(sample.attributes.get("source", dataset.name), []).append(len(found))
     rows = [
         (source, len(found), np.count_nonzero(found), f"{np.mean(found) * 60 / PAN_S:.1f}")
@@ -75,11 +75,12 @@ def panning_table(model: mucosa.Segmenter, dataset: Path, split: str) -> None:
 
 
 def clip_table(model: mucosa.Segmenter, folder: Path) -> None:
-    rows = []
-    for clip in sorted(folder.glob("*.mpg")):
-        found = findings_in(model.stream(clip))
-        rows.append((clip.name, len(found), ", ".join(f"{f.start_s:.1f} to {f.end_s:.1f}" for f in found)))
-    print_table(("Clip with one polyp", "Findings", "Seconds"), rows)
+    def spans(clip: Path, skip_quiet: bool) -> str:
+        found = findings_in(model.session().stream(mucosa.read_frames(clip), skip_quiet=skip_quiet))
+        return ", ".join(f"{each.start_s:.2f} to {each.end_s:.2f}" for each in found)
+
+    rows = [(clip.name, spans(clip, True), spans(clip, False)) for clip in sorted(folder.glob("*.mp*"))]
+    print_table(("Clip with one polyp", "Findings, in seconds", "With every frame looked at"), rows)
 
 
 def main() -> None:

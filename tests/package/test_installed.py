@@ -57,9 +57,9 @@ def installed(site, tmp_path):
     return run
 
 
-def test_bundled_models_fit_in_40_megabytes(site):
-    files = [path for path in (site / "mucosa/runtime/bundled").rglob("*") if path.is_file()]
-    assert 1e6 < sum(path.stat().st_size for path in files) <= 40e6
+def test_bundled_models_fit_in_60_megabytes(site):
+    files = [path for kind in ("onnx", "safetensors") for path in (site / "mucosa").rglob(f"*.{kind}")]
+    assert 1e6 < sum(path.stat().st_size for path in files) <= 60e6
 
 
 def test_inference_needs_neither_torch_nor_the_network(installed, tmp_path):

@@ -200,7 +200,7 @@ def test_a_transformer_is_fine_tuned_at_another_size_and_computes_in_8_bits(fold
     larger = train(
         folder, tmp_path / "run", recipe=recipe.changed(input={"size": 56}), init=tmp_path, samples=8
     )
-    assert larger.card.training["compute_bits"] == 8
+    assert larger.card.training["compute_bits"] == 8 and not larger.card.companions
     assert (larger.folder / "model/model.onnx").stat().st_size < 24e6
     engine = Engine(larger.folder / "model/model.onnx", "cpu", 1)
     assert [engine(np.zeros((side, side, 3), np.uint8)).shape for side in (56, 42)] == [

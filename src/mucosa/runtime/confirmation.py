@@ -10,8 +10,9 @@ from mucosa.core.frame import Frame
 from mucosa.core.segmentation import Logits
 from mucosa.core.view import FieldOfView
 from mucosa.media.motion import Thumbnail
+from mucosa.runtime.card import Decision
 from mucosa.runtime.ensemble import Ensemble, blended
-from mucosa.runtime.regions import lesion_log_odds
+from mucosa.runtime.regions import is_suspicious, lesion_log_odds
 
 _TICK_S = 0.1
 _TICKS_WHEN_QUIET, _TICKS_WHEN_SUSPICIOUS = 5, 3
@@ -23,6 +24,12 @@ _UNCONFIRMED = 4.0
 def tick_of(frame: Frame) -> int:
     """Looks keep to a grid of tenths of a second, so that they fall alike wherever the reading began."""
     return math.floor((frame.time_s or 0) / _TICK_S + 1e-3)
+
+
+def is_candidate(quick: Logits, decision: Decision, ensemble: Ensemble) -> bool:
+    """Beside a confirming network, which also looks for itself, the quick ones' faint hunches can wait."""
+    odds = lesion_log_odds(quick)
+    return is_suspicious(odds, decision, 0) if ensemble.confirming_weight else is_suspicious(odds, decision)
 
 
 class Schedule:
@@ -63,7 +70,7 @@ def confirmed(
     odds, age_s = own - _UNCONFIRMED, abs((frame.time_s or 0) - opinion.time_s) if opinion else math.inf
     if opinion and age_s == 0:
         odds = opinion.odds
-    elif opinion and age_s <= _OLDEST_S and max(own.max(), opinion.odds.max()) > -1:
+    elif opinion and age_s <= _OLDEST_S and max(own.max(), opinion.odds.max()) > 0:
         carried, likeness = Thumbnail(frame, view).carry(opinion.odds, opinion.thumbnail)
         carried, likeness = (cv2.resize(plane, own.shape[::-1]) for plane in (carried, likeness))
         odds = np.asarray(odds + likeness * (carried - odds), np.float32)

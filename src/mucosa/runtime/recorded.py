@@ -11,8 +11,8 @@ from mucosa.core.frame import Frame
 from mucosa.core.parallel import map_ahead
 from mucosa.core.segmentation import Logits, Segmentation
 from mucosa.core.view import FieldOfView
-from mucosa.runtime.confirmation import Opinion, Schedule, confirmed, tick_of
-from mucosa.runtime.regions import is_suspicious, lesion_log_odds
+from mucosa.runtime.confirmation import Opinion, Schedule, confirmed, is_candidate, tick_of
+from mucosa.runtime.regions import is_suspicious
 
 if TYPE_CHECKING:
     from mucosa.runtime.segmenter import Segmenter
@@ -83,9 +83,7 @@ class RecordedVideo:
                 yield result
 
     def _probe(self, group: _Group) -> _Group:
-        group.is_suspicious = is_suspicious(
-            lesion_log_odds(self._quick(group.shots[-1])), self._model.decision
-        )
+        group.is_suspicious = is_candidate(self._quick(group.shots[-1]), self._model.decision, self._ensemble)
         return group
 
     def _planned(self, groups: Iterable[_Group]) -> Iterator[_Group]:

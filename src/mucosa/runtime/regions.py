@@ -17,7 +17,7 @@ _GRID = 256
 """Outlines are traced at this size and then scaled: far cheaper than thresholding a full-size map."""
 _SMALLEST_AREA = 12
 """In grid cells. Anything smaller is a speck: 0.02% of the view."""
-_NEARLY = 1.5
+_NEARLY, _BELOW_PEAK = 1.0, 3.0
 """In log-odds."""
 
 
@@ -44,10 +44,13 @@ def find_regions(
     return sorted(regions, key=lambda region: -region.confidence)
 
 
-def is_suspicious(odds: NDArray[np.float32], decision: Decision) -> bool:
+def is_suspicious(odds: NDArray[np.float32], decision: Decision, nearly: float = _NEARLY) -> bool:
     """Whether a frame holds a region, or comes so near to it that the next one may."""
-    marked = odds[odds > logit(decision.threshold) - _NEARLY]
-    return bool(marked.size) and _confidence(marked + _NEARLY, odds.size, decision) >= decision.min_confidence
+    cut = logit(decision.threshold)
+    if odds.max() <= cut - nearly:
+        return False
+    area = odds[odds > max(cut - nearly, odds.max() - _BELOW_PEAK)]
+    return _confidence(area + nearly, odds.size, decision) >= decision.min_confidence
 
 
 def lesion_log_odds(logits: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -11,11 +11,10 @@ from mucosa.core.frame import Frame
 from mucosa.core.parallel import map_ahead, prefetch
 from mucosa.core.segmentation import Segmentation
 from mucosa.core.view import FieldOfView
-from mucosa.runtime.confirmation import Opinion, Schedule, confirmed
+from mucosa.runtime.confirmation import Opinion, Schedule, confirmed, is_candidate
 from mucosa.runtime.network import remembering
 from mucosa.runtime.preprocess import crop_view, network_input
 from mucosa.runtime.recorded import RecordedVideo
-from mucosa.runtime.regions import is_suspicious, lesion_log_odds
 from mucosa.runtime.tasks import Views
 
 if TYPE_CHECKING:
@@ -53,7 +52,7 @@ class Session:
         view = crop_view(view, model.card.input)
         quick = model.beside_others.quick(frame, view, model.decision.second_look)
         if self._is_free() and self._schedule.takes(
-            frame, is_suspicious(lesion_log_odds(quick), model.decision)
+            frame, is_candidate(quick, model.decision, model.beside_others)
         ):
             self._look = self._background.submit(self._confirm, frame, view)
         logits = confirmed(quick, frame, view, self._opinion, model.beside_others.confirming_weight)

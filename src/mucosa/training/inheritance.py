@@ -22,11 +22,12 @@ def inherit(
     """Give the model in `folder` the parent's networks that help it, and its decision unless another does."""
     card, inherited = read_card(folder), read_card(parent)
     tried: list[tuple[Quality, list[Companion], Decision]] = []
-    for companions in _line_ups(inherited):
-        _write(folder, card, copy_companions(companions, parent, folder), card.decision)
+    for companions in (line_ups := list(_line_ups(inherited))):
+        second_look = (inherited if companions is line_ups[-1] else card).decision.second_look
+        # The parent's decision goes first: it was set on more negatives than most validation splits have.
+        kept = inherited.decision.model_copy(update={"second_look": second_look})
+        _write(folder, card, copy_companions(companions, parent, folder), kept)
         answers = Answers(load(folder), val, progress)
-        # The parent's goes first: it was set on more negatives than most validation splits have.
-        kept = inherited.decision.model_copy(update={"second_look": card.decision.second_look})
         for decision in (kept, answers.calibrated(settings)):
             tried.append((answers.quality(decision), companions, decision))
     parents_own = tried[-2][0]

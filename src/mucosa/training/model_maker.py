@@ -81,7 +81,9 @@ class ModelMaker:
         write_json(staged / CARD_FILE, card.model_dump())
         if self.recipe.export.threshold is not None or not self.labels.task.has_lesions:
             return staged
-        if self.init and read_card(self.init).task.has_lesions:
+        parent = self.init and read_card(self.init)
+        # Whoever changes the input wants another speed, which the parent's networks would undo.
+        if self.init and parent and parent.task.has_lesions and parent.input == card.input:
             inherit(staged, self.init, val, self.recipe.export, progress)
         else:
             card.decision = Answers(load(staged), val, progress).calibrated(self.recipe.export)

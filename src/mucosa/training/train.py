@@ -104,7 +104,8 @@ def _choose_recipe(recipe: PathLike | Recipe | None, data: Dataset, init: Path |
     network = stored.network.model_dump(exclude={"frozen_stages"} if recipe else None)
     if recipe is None and stored.network.architecture != chosen.network.architecture:
         chosen = stored.inheriting(budget=chosen.budget.model_dump())  # Our rates may not suit its network.
-    kept = stored.model_dump(include={"input": True, "export": {"second_look", "compute_bits"}})
+    kept = stored.model_dump(include={"input": True, "export": {"compute_bits"}})
+    kept["export"]["second_look"] = read_card(init).decision.second_look
     return chosen.inheriting(network=network, **{} if recipe else kept)
 
 
