@@ -17,6 +17,7 @@ from mucosa.runtime.card import Decision
 from mucosa.runtime.regions import find_regions
 
 MAX_TRACKS = 16
+_GLANCE_S = 0.09
 _ANY_REGION = Decision(threshold=0.5, min_confidence=0)
 
 # Shares of the view's size.
@@ -42,7 +43,7 @@ class Tracker:
         self.findings: list[Finding] = []
         self._remembered: dict[Finding, Lesion] = {}
         self._tracks: list[Track] = []
-        self._scenes = SceneTracker()
+        self._scenes, self._glanced_s = SceneTracker(), -math.inf
         self._thumbnail: Thumbnail | None = None
         self._shape: tuple[int, int] | None = None
 
@@ -64,7 +65,8 @@ class Tracker:
         frame = result.frame
         now = self._time_of(frame.time_s if time_s is None else time_s)
         closed = self._forget(result.view.shape, now)
-        if not result.is_skipped:
+        if result.regions or (not result.is_skipped and abs(now - self._glanced_s) >= _GLANCE_S):
+            self._glanced_s = now
             # A frame with regions may become a finding's picture, so the gate must see it as we do.
             self._scenes.update(frame, result.view, now, must_look=bool(result.regions))
         scene = self._scenes.scene

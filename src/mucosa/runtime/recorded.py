@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from mucosa.runtime.segmenter import Segmenter
 
 _LONGEST_GROUP = 6
-_AFTER_SUSPICION_S = 0.2
+_AFTER_SUSPICION_S = 0.15
 _AFTER_LESION_S = 2.0
 """After regions in two frames running: as long as a tracker may keep an outline on a faint one."""
 _GROUPS_AHEAD = 5

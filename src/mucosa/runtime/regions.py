@@ -27,7 +27,7 @@ def find_regions(
     """Connected areas above the threshold that are confident enough, most confident first."""
     cut = logit(decision.threshold)
     odds = lesion_log_odds(logits)
-    if odds.max() <= cut:
+    if (peak := odds.max()) <= cut or _most_confidence(peak, decision) < decision.min_confidence:
         return []
     grid = (max(_GRID, odds.shape[0]), max(_GRID, odds.shape[1]))
     odds = cv2.resize(odds, grid[::-1], interpolation=cv2.INTER_LINEAR)
@@ -78,6 +78,14 @@ def _confidence(odds: NDArray[np.float32], view_cells: int, decision: Decision) 
     peak_weight, size_weight, bias = decision.calibration
     score = peak_weight * float(odds.max()) + size_weight * math.log(odds.size / view_cells) + bias
     return 0.5 + 0.5 * math.tanh(score / 2)
+
+
+def _most_confidence(peak: float, decision: Decision) -> float:
+    """Of any region with this peak. Most frames hold only hopeless ones, which need no tracing."""
+    peak_weight, size_weight, bias = decision.calibration
+    if peak_weight < 0 or size_weight < 0:
+        return 1.0
+    return 0.5 + 0.5 * math.tanh((peak_weight * peak + bias) / 2)
 
 
 def _at_full_size(

@@ -52,7 +52,7 @@ class Decoder:
         codec.options = {"max_pixels": str(MAX_PIXELS)}
         # Frame threads are the faster kind, but each delays the picture by a frame.
         codec.thread_type = "AUTO" if codec.name in _FRAME_THREADED and not live else "SLICE"
-        codec.thread_count = min(usable_cores(), _MAX_THREADS)
+        codec.thread_count = min(usable_cores() + (not live), _MAX_THREADS)  # One more hides their waits.
 
     def __iter__(self) -> Iterator[Decoded]:
         clock, unit = Clock(self.origin), float(self._stream.time_base or 0)

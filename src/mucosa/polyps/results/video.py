@@ -64,7 +64,7 @@ class VideoRecorder(ExitStack):
                 at.step_s = step_s
         at.frame, at.time_s = frame, tracked.time_s
         if not tracked.result.is_skipped:
-            is_lost = shows_no_signal(tracked.result.frame)
+            is_lost = tracked.scene != "clear" and shows_no_signal(tracked.result.frame)
             video.timeline.add("lost" if is_lost else tracked.scene, tracked.time_s)
         video.timeline.last_until(tracked.time_s + at.step_s)
         video.frames += 1

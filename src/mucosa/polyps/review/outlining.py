@@ -22,8 +22,10 @@ _CLOSE_UP = 2.6
 _WORKING_SIDE = 384
 _LEVELS = (0.5, 0.3, 0.15, 0.05, 0.01)
 _LEAST_SHARE = 0.08
-_LEAST_SPAN = 0.3
+_LEAST_SPAN = 0.45
 """The box says that a polyp is there and how large, so a level that spans this much of it is preferred."""
+_TOWARD_MIDDLE = 3.0
+"""In log-odds, from the box's sides to its middle. A polyp seldom reaches the corners."""
 _TOLERANCE = 0.0025
 """Of an outline's length. It leaves some twenty points, few enough to mend by hand."""
 _SUBPIXEL_BITS = 4
@@ -93,6 +95,8 @@ def _likelihood(box: Box, size: tuple[int, int], frame: Frame, segmenter: Segmen
     )
     grid = np.dstack(np.meshgrid(xs, ys)).astype(np.float32)
     within = [cv2.remap(plane, grid, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) for plane in logits]
+    across, down = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in size))
+    within[0] += _TOWARD_MIDDLE * (across**2 + down**2 - 0.7)
     return 1 - softmax(np.stack(within))[0]
 
 

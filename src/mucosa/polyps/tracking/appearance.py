@@ -17,8 +17,8 @@ NETWORK = Path(__file__).with_name("appearance.onnx")
 """Made by `models/appearance/build.py`."""
 SIDE = 96
 _CONTEXT = 1.5
-_LEAST_TEXTURE = 1.0
-"""In grey levels. A glare or an even patch has less, and could be anything."""
+_LEAST_TEXTURED = 0.4
+"""The share of pixels unlike a neighbour. A glare or an even patch has less, and could be anything."""
 
 
 def close_up(frame: Frame, box: Box, context: float = _CONTEXT) -> Pixels:
@@ -34,10 +34,8 @@ def look_of(frame: Frame, box: Box) -> Look | None:
     """None where there is nothing to know it by."""
     picture = close_up(frame, box)
     middle = picture[SIDE // 3 : -SIDE // 3, SIDE // 3 : -SIDE // 3, 1]
-    if (
-        np.percentile(cv2.morphologyEx(middle, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)), 60)
-        < _LEAST_TEXTURE
-    ):
+    steps = cv2.morphologyEx(middle, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    if cv2.countNonZero(steps) < _LEAST_TEXTURED * steps.size:
         return None
     vector = _engine()(picture)
     return vector / np.linalg.norm(vector)
