@@ -69,7 +69,7 @@ ROWS = {
     "stills": Row(
         "`segment`, stills",
         lambda inputs, size: Call("segment", inputs.stills(size)),
-        "the network, then JPEG and PNG coding",
+        "the transformer",
         (50, "pictures"),
     ),
     "video": Row(
