@@ -31,12 +31,15 @@ class Ensemble:
 
     def whole(self, frame: Frame, view: FieldOfView, second_look: bool) -> Logits:
         """Every network's answer."""
+        others = [*self._quick, *self._slow]
 
         def logits_of(part: FieldOfView) -> Logits:
-            first = self._joined(frame, part)
+            first = self._joined(frame, part, others)
             if not second_look:
                 return first
-            return with_second_look(first, part, lambda closer: self._joined(frame, closer, turned=True))
+            return with_second_look(
+                first, part, lambda closer: self._joined(frame, closer, others, turned=True)
+            )
 
         return over_parts(view, logits_of)
 
@@ -44,7 +47,9 @@ class Ensemble:
         """The answer of the networks that see every frame of a video."""
         if not self._slow:
             return self.whole(frame, view, second_look)
-        return over_parts(view, lambda part: self._quickly(frame, part, turned=False))
+        return over_parts(
+            view, lambda part: self._joined(frame, part, self._quick, 1 - self.confirming_weight)
+        )
 
     def confirming(self, frame: Frame, view: FieldOfView) -> Logits:
         """The lesion log-odds of the networks that see a video only now and then."""
@@ -58,21 +63,13 @@ class Ensemble:
 
         return lesion_log_odds(over_parts(view, logits_of))
 
-    def _quickly(self, frame: Frame, view: FieldOfView, turned: bool) -> Logits:
+    def _joined(
+        self, frame: Frame, view: FieldOfView, others: Weighted, total: float = 1, turned: bool = False
+    ) -> Logits:
+        """The main network with `others`, whose weights and its own add up to `total`."""
         logits = self.main(frame, view, turned)
-        return _with_others(logits, self._quick, 1 - self.confirming_weight, frame, view, turned)
-
-    def _joined(self, frame: Frame, view: FieldOfView, turned: bool = False) -> Logits:
-        return _with_others(
-            self.main(frame, view, turned), [*self._quick, *self._slow], 1, frame, view, turned
-        )
-
-
-def _with_others(
-    logits: Logits, others: Weighted, total: float, frame: Frame, view: FieldOfView, turned: bool
-) -> Logits:
-    opinions = [(lesion_log_odds(network(frame, view, turned)), weight / total) for network, weight in others]
-    return blended(logits, opinions)
+        opinions = [(lesion_log_odds(each(frame, view, turned)), weight / total) for each, weight in others]
+        return blended(logits, opinions)
 
 
 def blended(logits: Logits, opinions: Sequence[tuple[Logits, float]]) -> Logits:

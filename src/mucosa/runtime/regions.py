@@ -75,17 +75,17 @@ def _components(lesion: Pixels) -> list[tuple[Box, NDArray[np.bool_]]]:
 
 
 def _confidence(odds: NDArray[np.float32], view_cells: int, decision: Decision) -> float:
-    peak_weight, size_weight, bias = decision.calibration
-    score = peak_weight * float(odds.max()) + size_weight * math.log(odds.size / view_cells) + bias
-    return 0.5 + 0.5 * math.tanh(score / 2)
+    return _calibrated(float(odds.max()), odds.size / view_cells, decision)
 
 
 def _most_confidence(peak: float, decision: Decision) -> float:
     """Of any region with this peak. Most frames hold only hopeless ones, which need no tracing."""
+    return 1.0 if min(decision.calibration[:2]) < 0 else _calibrated(peak, 1, decision)
+
+
+def _calibrated(peak: float, share: float, decision: Decision) -> float:
     peak_weight, size_weight, bias = decision.calibration
-    if peak_weight < 0 or size_weight < 0:
-        return 1.0
-    return 0.5 + 0.5 * math.tanh((peak_weight * peak + bias) / 2)
+    return 0.5 + 0.5 * math.tanh((peak_weight * peak + size_weight * math.log(share) + bias) / 2)
 
 
 def _at_full_size(

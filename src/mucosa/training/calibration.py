@@ -155,19 +155,14 @@ def _dice_by_threshold(answer: _Answer) -> list[float]:
 def _evidence(answer: _Answer, raw: Decision) -> Evidence:
     truth, regions = read_mask(answer.sample.mask), answer.regions(raw)
     view_area = answer.view.box.width * answer.view.box.height
-    boxes = [(1, box) for _, box in answer.sample.boxes]
     rows: list[tuple[float, ...]] = []
     found: set[int] = set()
     for region in regions:
-        match = match_lesions(_any_lesion(truth), _any_lesion(answer.mask([region])), boxes)
+        # A confidence is that there is a lesion: naming the wrong class makes no false alarm.
+        match = match_lesions(truth, answer.mask([region]), answer.sample.boxes, by_class=False)
         marked = {index for index, lesion in enumerate(match.lesions) if lesion.found}
         if marked or match.false:
             peak = logit(min(region.confidence, 1 - 1e-9)) / _PEAK_SCALE
             rows.append((peak, math.log(region.area / view_area), 1, bool(marked), len(marked - found)))
         found |= marked
     return Evidence(np.reshape(rows, (-1, 5)), is_negative=not ((truth > 0) & (truth != IGNORE)).any())
-
-
-def _any_lesion(mask: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """A confidence is that there is a lesion: naming the wrong class makes no false alarm."""
-    return np.where(mask == IGNORE, mask, np.minimum(mask, 1))
