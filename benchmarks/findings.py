@@ -1,6 +1,8 @@
 """How soon findings are raised, how often they are false, and how many each real clip gives."""
 
+from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -9,13 +11,15 @@ from common import parser, print_table
 from panning import PAN_S, PAN_SIDE, pan
 
 import mucosa
-from mucosa.core.frame import Pixels
+from mucosa.core.frame import Frame, Pixels
 from mucosa.core.view import FieldOfView
 from mucosa.data.dataset import open_dataset
 from mucosa.media.stills import read_image, read_mask
 from mucosa.phantoms.polyp import PolypPhantom
 from mucosa.polyps.finding import Finding
 from mucosa.polyps.tracker import Tracker
+
+MONTAGE, MONTAGE_S = "kvasir-seg", 2
 
 
 def findings_in(results: Iterable[mucosa.Segmentation]) -> list[Finding]:
@@ -74,6 +78,28 @@ def panning_table(model: mucosa.Segmenter, dataset: Path, split: str) -> None:
     print_table((title, f"Clips of {PAN_S} s", "With a finding", "False findings a minute"), rows)
 
 
+def montage_table(model: mucosa.Segmenter, dataset: Path, split: str) -> None:
+    """Videos of eight polyps, one after another. A merged one has only an earlier one's finding."""
+    samples = [
+        each for each in open_dataset(dataset).split(split) if each.attributes.get("source") == MONTAGE
+    ]
+    view, outcomes = FieldOfView.whole((PAN_SIDE, PAN_SIDE)), Counter()
+    for group in (samples[first : first + 8] for first in range(0, min(len(samples), 48), 8)):
+        pans = (pan(read_image(sample.image), seed, seconds=MONTAGE_S) for seed, sample in enumerate(group))
+        frames = (Frame(each.rgb, "montage", n, n / 25) for n, each in enumerate(chain.from_iterable(pans)))
+        found = findings_in(model.session().stream(frames, view, True))
+        for start_s in range(0, len(group) * MONTAGE_S, MONTAGE_S):
+            end_s = start_s + MONTAGE_S
+            is_own = any(start_s <= each.start_s < end_s for each in found)
+            is_shown = any(first < end_s and last >= start_s for each in found for first, last in each.spans)
+            outcomes["own" if is_own else "merged" if is_shown else "missed"] += 1
+        outcomes["findings"] += len(found)
+    print_table(
+        (f"Polyps of {MONTAGE} in montages", "With a finding of their own", "Merged", "Missed", "Findings"),
+        [(split, *(outcomes[name] for name in ("own", "merged", "missed", "findings")))],
+    )
+
+
 def clip_table(model: mucosa.Segmenter, folder: Path) -> None:
     def spans(clip: Path, skip_quiet: bool) -> str:
         found = findings_in(model.session().stream(mucosa.read_frames(clip), skip_quiet=skip_quiet))
@@ -97,6 +123,8 @@ def main() -> None:
         if arguments.dataset:
             print()
             panning_table(model, arguments.dataset, arguments.split)
+            print()
+            montage_table(model, arguments.dataset, arguments.split)
         print()
         clip_table(model, arguments.data / "video")
         print()

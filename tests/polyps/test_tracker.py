@@ -12,6 +12,7 @@ from mucosa.core.labels import LabelSet
 from mucosa.core.segmentation import Region, Segmentation
 from mucosa.core.view import Box, FieldOfView
 from mucosa.polyps.tracker import Tracker, TrackerState
+from mucosa.polyps.tracking import track
 from mucosa.polyps.tracking.lesion import REJOIN_S
 from mucosa.polyps.tracking.track import HOLD_S
 
@@ -136,6 +137,13 @@ def one_after_another(seeds, away=0):
 def test_a_polyp_that_returns_is_the_same_finding():
     (finding,) = one_after_another([0, 0], away=200)
     assert np.ravel(finding.spans) == pytest.approx([0, 9 / 25, 210 / 25, 219 / 25])
+
+
+@pytest.mark.parametrize(("next_scene", "findings"), [(STILL, 1), (np.rot90(STILL).copy(), 2)])
+def test_a_changed_look_is_another_polyp_only_after_a_cut(monkeypatch, next_scene, findings):
+    before, after = np.array([1, 0], "f"), np.array([0.35, 0.937], "f")
+    monkeypatch.setattr(track, "look_of", lambda frame, box: before if frame.index < 10 else after)
+    assert len(play([[disc()]] * 20, pictures=lambda i: STILL if i < 10 else next_scene)[0]) == findings
 
 
 def test_a_restored_tracker_knows_a_polyp_again():

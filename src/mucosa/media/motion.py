@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mucosa.core.frame import Frame
-from mucosa.core.view import FieldOfView
+from mucosa.core.view import Box, FieldOfView
 
 Plane = NDArray[np.float32]
 
@@ -15,6 +15,8 @@ _SIDE = 64
 _ALIKE, _UNLIKE = 0.35, 0.7
 """Of the mismatch, which is 0 for the same patch and about 1 for unrelated ones."""
 _NOISE = 2e-4
+_UNBROKEN = 0.8
+"""The share of the view's middle that holds from one frame to the next. Unrelated pictures reach 0.6."""
 
 
 class Thumbnail:
@@ -53,6 +55,13 @@ class Thumbnail:
         now, then = self._shading, moved(earlier._shading, cv2.BORDER_CONSTANT)
         mismatch = _around(np.square(now - then)) / (_around(np.square(now) + np.square(then)) + _NOISE)
         return moved(plane, cv2.BORDER_REPLICATE), np.clip((_UNLIKE - mismatch) / (_UNLIKE - _ALIKE), 0, 1)
+
+    def follows_on(self, earlier: "Thumbnail", points: Plane) -> bool:
+        """Whether the view, and the part that the picture's `points` span, run on from `earlier`."""
+        holds, margin = self.carry(self._shading, earlier)[1], _SIDE // 5
+        cells = ((points - self._box[:2]) * _SIDE / self._box[2:]).clip(0, _SIDE - 1).astype(np.int32)
+        parts = holds[margin:-margin, margin:-margin], holds[Box(*cv2.boundingRect(cells)).slices]
+        return all(part.mean() >= _UNBROKEN for part in parts)
 
     @cached_property
     def _shading(self) -> Plane:

@@ -1,6 +1,8 @@
 """Linking regions across frames into findings. The same tracker serves files and live video."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 from pydantic import BaseModel
 
@@ -11,7 +13,7 @@ from mucosa.media.motion import Thumbnail
 from mucosa.media.view.scene import SceneTracker
 from mucosa.polyps.finding import Finding
 from mucosa.polyps.tracking.lesion import REJOIN_S, REMEMBERED_S, Lesion
-from mucosa.polyps.tracking.track import RAISE_UNLIKELY_S, Track
+from mucosa.polyps.tracking.track import RAISE_UNLIKELY_S, Points, Track
 from mucosa.polyps.tracking.tracked import Sighting, Tracked
 from mucosa.runtime.card import Decision
 from mucosa.runtime.regions import find_regions
@@ -19,6 +21,8 @@ from mucosa.runtime.regions import find_regions
 MAX_TRACKS = 16
 _GLANCE_S = 0.09
 _ANY_REGION = Decision(threshold=0.5, min_confidence=0)
+_STILL_ALIKE, _ALIKE_IF_UNBROKEN = 0.45, 0.25
+"""Where the picture runs on, a changed look is more likely a fold or a shadow than another lesion."""
 
 # Shares of the view's size.
 _REACH = 0.08
@@ -73,14 +77,16 @@ class Tracker:
         if not result.regions and not self._tracks:
             return Tracked(result, now, [], [], [], closed, scene)
         thumbnail = Thumbnail(frame, result.view)
-        self._move_with_camera(thumbnail)
+        earlier, self._thumbnail = self._thumbnail or thumbnail, thumbnail
+        if self._tracks:
+            self._move_with_camera(thumbnail.shift_from(earlier))
         # Blur and wall contact start nothing, but a lesion that is already raised is followed through them.
         can_follow, is_clear = scene not in ("dark", "outside"), scene == "clear"
         regions = result.regions[:MAX_TRACKS] if can_follow else []
         size = math.sqrt(result.view.box.width * result.view.box.height)
         pairs = self._pairs(regions, size, raised_only=not is_clear)
         if is_clear:
-            self._drop_replaced(pairs, frame, now)
+            self._drop_replaced(pairs, frame, now, partial(thumbnail.follows_on, earlier))
         parents = {region: self._beside(region, size) for region in regions}
         for track in self._tracks:
             track.follow(pairs.get(track), now)
@@ -120,12 +126,9 @@ class Tracker:
                 del self._remembered[finding]
         return closed
 
-    def _move_with_camera(self, thumbnail: Thumbnail) -> None:
-        if self._tracks and self._thumbnail:
-            shift = thumbnail.shift_from(self._thumbnail)
-            for track in self._tracks:
-                track.outline = track.outline + shift
-        self._thumbnail = thumbnail
+    def _move_with_camera(self, shift: Points) -> None:
+        for track in self._tracks:
+            track.outline = track.outline + shift
 
     def _pairs(self, regions: list[Region], size: float, raised_only: bool) -> dict[Track, Region]:
         """Each track's nearest region, of any label: a lesion's class may waver."""
@@ -141,10 +144,15 @@ class Tracker:
                 pairs[track] = region
         return pairs
 
-    def _drop_replaced(self, pairs: dict[Track, Region], frame: Frame, now: float) -> None:
+    def _drop_replaced(
+        self, pairs: dict[Track, Region], frame: Frame, now: float, is_unbroken: Callable[[Points], bool]
+    ) -> None:
         """End the tracks in whose place something else now lies, as after a cut or a jerk of the scope."""
         for track in list(self._tracks):
-            if not track.recognises(frame, pairs.get(track), now):
+            recognises = partial(track.recognises, frame, pairs.get(track), now)
+            if not (
+                recognises(_STILL_ALIKE) or (is_unbroken(track.outline) and recognises(_ALIKE_IF_UNBROKEN))
+            ):
                 self._tracks.remove(track)
                 pairs.pop(track, None)
 

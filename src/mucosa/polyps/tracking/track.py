@@ -28,7 +28,6 @@ HOLD_S = 0.2
 _AT_FIRST_SIGHT = 0.6
 _CONFIDENCE_S = 0.5
 _LOOK_S = 0.12
-_STILL_ALIKE = 0.45
 _POINTS = 96
 _STEADY_S = 0.08
 """How long an outline remembers its earlier shape."""
@@ -69,16 +68,16 @@ class Track:
         may_be_held = self.finding is not None or self.misses < min(self.hits, 2)
         return not self.misses or (may_be_held and now - self._outlined_s <= HOLD_S)
 
-    def recognises(self, frame: Frame, region: Region | None, now: float) -> bool:
-        """Whether `region`, or else what lies where the track is expected, still looks like it."""
+    def recognises(self, frame: Frame, region: Region | None, now: float, alike: float) -> bool:
+        """Whether `region`, or else what lies where the track is expected, still looks this `alike`."""
         look = look_of(frame, region.box) if region else None
         if self.look is None or (region and look is None):
             self.look = look if self.look is None else self.look
             return True
-        if look is None or look @ self.look < _STILL_ALIKE:
+        if look is None or look @ self.look < alike:
             # The model may have outlined only a piece of it, or nothing.
             expected = look_of(frame, Box(*cv2.boundingRect(self.outline)))
-            if expected is not None and expected @ self.look < _STILL_ALIKE:
+            if expected is not None and expected @ self.look < alike:
                 return False
         if look is not None:
             mean = look + math.exp(-(now - self.seen_s) / _LOOK_S) * (self.look - look)
