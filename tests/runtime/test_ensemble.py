@@ -88,6 +88,14 @@ def test_an_exported_model_holds_its_own_copy_of_each_network(tmp_path):
     assert not mucosa.load(exported).segment(monitor(DISC)).regions
 
 
+def test_a_model_with_a_damaged_companion_is_not_exported(tmp_path):
+    folder = confirmed_by(tmp_path).folder
+    (folder / "slow.onnx").write_bytes(b"cut off")
+    with pytest.raises(mucosa.InputError, match=r"slow\.onnx"):
+        mucosa.export(folder, tmp_path / "copy")
+    assert not (tmp_path / "copy").exists()
+
+
 @pytest.mark.parametrize("file", ["/etc/model.onnx", "../../model.onnx", "a/b.onnx"])
 def test_a_card_cannot_name_a_network_elsewhere(tmp_path, file):
     folder = confirmed_by(tmp_path).folder

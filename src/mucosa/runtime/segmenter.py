@@ -21,7 +21,7 @@ from mucosa.media.stills import to_rgb
 from mucosa.runtime.ensemble import Ensemble
 from mucosa.runtime.preprocess import crop_view
 from mucosa.runtime.session import Session
-from mucosa.runtime.store import find_model, model_digest, read_card
+from mucosa.runtime.store import find_model, graphs_digest, read_card
 from mucosa.runtime.tasks import TASKS
 
 Picture = Pixels | Image.Image | Frame | PathLike
@@ -62,7 +62,7 @@ class Segmenter:
     @cached_property
     def digest(self) -> str:
         """Tells models apart by their networks."""
-        return model_digest(self.folder)
+        return graphs_digest(self.folder)
 
     def with_confidence(self, min_confidence: float) -> "Segmenter":
         """The same model, keeping the regions of at least this confidence."""

@@ -45,7 +45,7 @@ def read_card(folder: Path) -> ModelCard:
     return read_stored(ModelCard, folder / CARD_FILE)
 
 
-def model_digest(folder: Path) -> str:
+def graphs_digest(folder: Path) -> str:
     """Tells models apart by their networks."""
     return digest([(folder / file).read_bytes() for file in read_card(folder).graphs])
 

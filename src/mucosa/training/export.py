@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mucosa.core.engine import Engine
 from mucosa.core.files import PathLike, write_json
 from mucosa.core.output import output_folder
 from mucosa.runtime.anonymity import OWN_PICTURES, without_local_names
@@ -40,7 +41,9 @@ def export(
 
     `credit` and `terms` are for your own pictures, of which the card otherwise holds only the count.
     """
-    model, folder = load(run, threads=1), Path(output)  # Loading proves that the copy will run.
+    model, folder = load(run, threads=1), Path(output)
+    for companion in model.card.companions:  # Loading each graph proves that the copy will run.
+        Engine(model.folder / companion.file, "cpu", 1)
     card = without_local_names(model.card).model_copy(update={"name": name or folder.resolve().name})
     for own in (each for each in card.training_data if each.name == OWN_PICTURES and not each.is_credited):
         own.authors, own.terms = credit, terms

@@ -10,7 +10,7 @@ from mucosa.core.output import locked
 from mucosa.core.progress import Progress, no_progress
 from mucosa.data.dataset import Dataset, data_digest, open_dataset
 from mucosa.runtime.card import ModelCard
-from mucosa.runtime.store import RUN_FILE, RUN_MODEL, find_model, model_digest, read_card
+from mucosa.runtime.store import RUN_FILE, RUN_MODEL, find_model, graphs_digest, read_card
 from mucosa.training.folds import cross_validate, with_validation
 from mucosa.training.recipe import Recipe, load_recipe, stored_recipe
 from mucosa.training.report import write_training_report
@@ -134,4 +134,4 @@ def _claim(folder: Path, request: RunRecord) -> RunRecord:
 def _model_digest(folder: Path | None) -> str | None:
     if folder is None:
         return None
-    return f"{read_card(folder).name} {model_digest(folder)}"
+    return f"{read_card(folder).name} {graphs_digest(folder)}"
