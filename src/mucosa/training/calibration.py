@@ -28,9 +28,10 @@ _CONFIDENCES = (0.35, 0.3, 0.4, 0.25, 0.45, 0.2, 0.5, 0.15, 0.55, 0.6, 0.65, 0.7
 """Both in order of preference: a later one must do clearly better to be chosen."""
 _CLEARLY_BETTER_DICE = 0.002
 _CLEARLY_FEWER_ERRORS = 2
-_PRIOR = np.array([0.6, 0.2, -1.0])
+_PRIOR = np.array([0.7, 0.35, -1.0])
 """A typical calibration, which a small validation split moves only a little."""
-_PRIOR_STRENGTH = np.array([20.0, 10.0, 1.0])
+_PRIOR_STRENGTH = np.array([20.0, 200.0, 1.0])
+"""Size is held hardest: a few scenes of one hospital mislead about it, and at others it counts."""
 _PEAK_SCALE = 0.1
 """Keeps a region's peak logit readable from its confidence, which would otherwise round to 1."""
 _NO_FRAME = Frame(np.zeros((0, 0, 3), np.uint8))

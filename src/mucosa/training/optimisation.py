@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from mucosa.training.muon import Muon
 from mucosa.training.networks.network import Network
 from mucosa.training.recipe import Optimiser
 
@@ -18,7 +19,7 @@ def make_optimiser(network: Network, settings: Optimiser) -> torch.optim.Optimiz
             groups.setdefault((rate, settings.weight_decay if parameter.ndim > 1 else 0.0), []).append(
                 parameter
             )
-    kind = torch.optim.AdamW if settings.name == "adamw" else torch.optim.Adam
+    kind = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW, "muon": Muon}[settings.name]
     return kind(
         [
             {"params": found, "full_rate": rate, "weight_decay": decay}

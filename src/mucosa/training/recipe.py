@@ -47,7 +47,7 @@ class Budget(_Section):
 
 
 class Optimiser(_Section):
-    name: Literal["adam", "adamw"] = "adamw"
+    name: Literal["adam", "adamw", "muon"] = "adamw"
     rate: Positive = 2e-3
     encoder_rate: Positive | None = None
     fine_tuning_factor: Positive = 0.4

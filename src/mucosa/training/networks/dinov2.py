@@ -56,6 +56,8 @@ class Dinov2Network(nn.Module):
         start = (encoder.cls_token + first).expand(len(pictures), -1, -1)
         tokens = torch.cat([start, placed.flatten(2).transpose(1, 2)], 1)
         for number, block in enumerate(encoder.blocks):
+            # In 16 bits on a CPU, two plain matrix products are three times as fast as the fused kernel.
+            block.attn.fused_attn = not torch.is_autocast_enabled("cpu")
             tokens = block(tokens)
             if number in self._read:
                 read.append(encoder.norm(tokens)[:, 1:])
