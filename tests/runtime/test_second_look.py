@@ -31,8 +31,8 @@ def test_the_close_up_lands_where_it_was_taken(models, centre):
 def look_again(first, second):
     calls = []
 
-    def look(closer):
-        calls.append(closer)
+    def look(again, turns):
+        calls.append(again)
         return second
 
     view = FieldOfView.whole((100, 100))
@@ -45,11 +45,11 @@ def test_an_empty_view_costs_no_second_look_and_a_doubted_mark_goes():
     marked = quiet.copy()
     marked[1, 3:6, 9:12] = 7
     logits, calls = look_again(marked, quiet)
-    assert calls == 1 and (logits[1] < logits[0]).all()
+    assert calls == 2 and (logits[1] < logits[0]).all()
 
 
 def test_a_large_lesion_is_looked_at_again_only_if_in_doubt():
-    for peak, calls in [(12, 0), (3, 1)]:
+    for peak, calls in [(12, 0), (3, 2)]:
         first = np.stack([np.zeros((16, 16), np.float32), np.full((16, 16), -5, np.float32)])
         first[1, 2:12, 2:12] = peak
         assert look_again(first, first)[1] == calls

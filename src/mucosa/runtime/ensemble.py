@@ -38,7 +38,7 @@ class Ensemble:
             if not second_look:
                 return first
             return with_second_look(
-                first, part, lambda closer: self._joined(frame, closer, others, turned=True)
+                first, part, lambda again, turns: self._joined(frame, again, others, turns=turns)
             )
 
         return over_parts(view, logits_of)
@@ -64,11 +64,11 @@ class Ensemble:
         return lesion_log_odds(over_parts(view, logits_of))
 
     def _joined(
-        self, frame: Frame, view: FieldOfView, others: Weighted, total: float = 1, turned: bool = False
+        self, frame: Frame, view: FieldOfView, others: Weighted, total: float = 1, turns: int = 0
     ) -> Logits:
         """The main network with `others`, whose weights and its own add up to `total`."""
-        logits = self.main(frame, view, turned)
-        opinions = [(lesion_log_odds(each(frame, view, turned)), weight / total) for each, weight in others]
+        logits = self.main(frame, view, turns)
+        opinions = [(lesion_log_odds(each(frame, view, turns)), weight / total) for each, weight in others]
         return blended(logits, opinions)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from mucosa.core.engine import Engine
@@ -33,17 +32,15 @@ class Network:
             raise InputError(self._path, f"does not take the input size on its card, {size} pixels")
         return engine
 
-    def __call__(
-        self, frame: Frame, view: FieldOfView, turned: bool = False, size: int | None = None
-    ) -> Logits:
-        """Logits that span `view.box`. With `turned`, the network sees the picture a quarter turn round."""
+    def __call__(self, frame: Frame, view: FieldOfView, turns: int = 0, size: int | None = None) -> Logits:
+        """Logits that span `view.box`. The network sees the picture so many quarter `turns` clockwise."""
         picture = network_input(
             frame, view, self._spec.model_copy(update={"size": size}) if size else self._spec
         )
-        if not turned:
+        if not turns:
             return self.engine(picture)
-        logits = self.engine(cv2.rotate(picture, cv2.ROTATE_90_CLOCKWISE))
-        return np.ascontiguousarray(np.rot90(logits, axes=(1, 2)))
+        logits = self.engine(np.ascontiguousarray(np.rot90(picture, -turns)))
+        return np.ascontiguousarray(np.rot90(logits, turns, axes=(1, 2)))
 
 
 def remembering(network: Network) -> Callable[[Pixels], Logits]:

@@ -18,8 +18,11 @@ _CLOSEST = 0.625
 """As a share of the view: any closer, and the network meets a scale that it never trained on."""
 
 
-def with_second_look(first: Logits, view: FieldOfView, look: Callable[[FieldOfView], Logits]) -> Logits:
-    """The mean of both looks, at twice the first one's size. Most pictures need only the first."""
+def with_second_look(first: Logits, view: FieldOfView, look: Callable[[FieldOfView, int], Logits]) -> Logits:
+    """The mean of the first look, the view turned, and a close-up turned the other way.
+
+    `look` takes a number of quarter turns. Most pictures need only the first. The result has twice its size.
+    """
     side = 2 * first.shape[-1]
     logits = resize_planes(first, (side, side))
     window = _window(lesion_log_odds(first), side)
@@ -28,10 +31,10 @@ def with_second_look(first: Logits, view: FieldOfView, look: Callable[[FieldOfVi
     x, y, width, height = view.box
     left, right = (x + round(edge * width / side) for edge in (window.x, window.x + window.width))
     top, bottom = (y + round(edge * height / side) for edge in (window.y, window.y + window.height))
-    second = look(view.cropped_to(left, top, max(1, right - left), max(1, bottom - top)))
+    close_up = look(view.cropped_to(left, top, max(1, right - left), max(1, bottom - top)), 1)
+    logits = (logits + resize_planes(look(view, -1), (side, side))) / 2
     inside = logits[:, *window.slices]
-    inside += resize_planes(second, (window.height, window.width))
-    inside /= 2
+    inside += (resize_planes(close_up, (window.height, window.width)) - inside) / 3
     return logits
 
 
