@@ -11,6 +11,7 @@ from mucosa.core.frame import Frame
 from mucosa.core.labels import LabelSet
 from mucosa.core.segmentation import Region, Segmentation
 from mucosa.core.view import Box, FieldOfView
+from mucosa.media.stills import read_image
 from mucosa.polyps.tracker import Tracker, TrackerState
 from mucosa.polyps.tracking import track
 from mucosa.polyps.tracking.lesion import REJOIN_S
@@ -144,6 +145,17 @@ def test_a_changed_look_is_another_polyp_only_after_a_cut(monkeypatch, next_scen
     before, after = np.array([1, 0], "f"), np.array([0.35, 0.937], "f")
     monkeypatch.setattr(track, "look_of", lambda frame, box: before if frame.index < 10 else after)
     assert len(play([[disc()]] * 20, pictures=lambda i: STILL if i < 10 else next_scene)[0]) == findings
+
+
+def test_real_polyps_one_after_another_are_a_finding_each(shared_data):
+    pictures, regions = [], []
+    for path in sorted((shared_data / "kvasir-seg" / "images").iterdir())[:8]:
+        mask = cv2.imread(str(shared_data / "kvasir-seg" / "masks" / path.name), cv2.IMREAD_GRAYSCALE)
+        x, y, width, height = cv2.boundingRect((cv2.resize(mask, (384, 384)) > 127).view(np.uint8))
+        pictures += [cv2.resize(read_image(path), (384, 384), interpolation=cv2.INTER_AREA)] * 5
+        regions += [[disc(x + width // 2, y + height // 2, max(width, height) // 2)]] * 5
+    findings, _ = play(regions, pictures=pictures.__getitem__)
+    assert [finding.start_frame for finding in findings] == list(range(0, 40, 5))
 
 
 def test_a_restored_tracker_knows_a_polyp_again():

@@ -176,7 +176,10 @@ class Tracker:
     def _returning(self, track: Track, size: float) -> Finding | None:
         """The lost finding that `track` is most surely a return of."""
         seen = self._in_view()
-        lost = {f: lesion.likeness(track, size) for f, lesion in self._remembered.items() if f not in seen}
+        newest_s = max((finding.start_s for finding in self._remembered), default=-math.inf)
+        lost = {
+            f: each.likeness(track, size, newest_s) for f, each in self._remembered.items() if f not in seen
+        }
         finding = max(lost, key=lost.__getitem__, default=None)
         return finding if finding and lost[finding] > 0 else None
 

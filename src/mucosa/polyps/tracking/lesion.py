@@ -32,9 +32,12 @@ class Lesion:
     is_open: bool = True
     """Whether it has been seen since it was last reported as closed."""
 
-    def likeness(self, track: Track, size: float) -> float:
-        """Above 0 if `track` is its return, and the higher the surer. In doubt, it is another lesion."""
-        is_expected = track.first_s - self.finding.end_s <= REJOIN_S
+    def likeness(self, track: Track, size: float, newest_s: float) -> float:
+        """Above 0 if `track` is its return, and the higher the surer. In doubt, it is another lesion.
+
+        `newest_s` is when the last finding began: if since this one was lost, the scope has moved on.
+        """
+        is_expected = max(newest_s, track.first_s - REJOIN_S) <= self.finding.end_s
         if track.look is None or not self.looks:
             return float(is_expected and math.dist(track.centre, self.centre) <= _NEAR * size) * 1e-3
         return float(np.max(self.looks @ track.look)) - (_ALIKE_IF_EXPECTED if is_expected else _ALIKE)
