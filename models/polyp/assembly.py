@@ -6,14 +6,15 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from sets import CREDITS, UNSEEN_HOSPITAL
 
 import mucosa
 from mucosa.core.files import write_json
 from mucosa.core.progress import no_progress
-from mucosa.data.dataset import Sample
+from mucosa.data.dataset import Sample, open_dataset
 from mucosa.media.stills import read_mask
-from mucosa.runtime.card import CARD_FILE, ONNX_FILE, Companion, DataCredit
+from mucosa.runtime.card import CARD_FILE, ONNX_FILE, Companion, DataCredit, Decision
 from mucosa.runtime.store import find_model, read_card
 from mucosa.training.calibration import Answers
 from mucosa.training.recipe import Export
@@ -25,16 +26,13 @@ LIMITS = [
     "It has not been validated in a clinical study, and its training data allows research use only.",
 ]
 NEGATIVE_WEIGHT = 6
-TRANSFORMER, VIDEO_SIZE = "closer", 252
+TRANSFORMER, TRANSFORMER_WEIGHT, VIDEO_SIZE = "transformer", 0.75, 252
 
 
 @dataclass(frozen=True)
 class Model:
     run: str
     description: str
-    unseen_marked: float
-    stills_marked: float
-    """The most validation negatives that may be marked: of the unseen hospital's, and of the rest."""
     companion: str | None = None
     companion_weight: float = 0
 
@@ -43,15 +41,33 @@ MODELS = {
     "polyp": Model(
         "light",
         "The default, for stills, recordings and live video: a light network that a transformer confirms.",
-        0.02, 0.06, "polyp-accurate", 0.7,
+        "polyp-accurate",
+        TRANSFORMER_WEIGHT,
     ),
     "polyp-accurate": Model(
         TRANSFORMER,
-        "Where time matters less: both of polyp's networks look twice at every frame of a video.",
-        0.02, 0.06, "polyp", 0.3,
+        "Where time matters less: both of polyp's networks look in full at every frame of a video.",
+        "polyp",
+        round(1 - TRANSFORMER_WEIGHT, 2),
     ),
-    "polyp-fast": Model("fast", "For weak machines and large archives: one light network.", 0.04, 0.1),
-}  # fmt: skip
+    "polyp-fast": Model("fast", "For weak machines and large archives: one light network."),
+}
+
+
+def assemble_all(dataset: Path, work: Path) -> None:
+    samples, models = open_dataset(dataset), work / "models"
+    for name in MODELS:
+        assemble(name, work, samples.split("train"))
+    decisions = {
+        "polyp": calibrated(models / "polyp", samples.split("val"), unseen_marked=0.01, stills_marked=0.06),
+        "polyp-fast": calibrated(
+            models / "polyp-fast", samples.split("val"), unseen_marked=0.07, stills_marked=0.1
+        ),
+    }
+    decisions["polyp-accurate"] = decisions["polyp"]  # The same networks, at the same weights.
+    for name, decision in decisions.items():
+        card = read_card(models / name).model_copy(update={"decision": decision})
+        write_json(models / name / CARD_FILE, card.model_dump())
 
 
 def assemble(name: str, work: Path, train: list[Sample]) -> None:
@@ -64,7 +80,7 @@ def assemble(name: str, work: Path, train: list[Sample]) -> None:
         DataCredit(name=source, authors=CREDITS[source][0], terms=CREDITS[source][1], samples=count)
         for source, count in Counter(sample.attributes["source"] for sample in train).items()
     ]
-    card.training = {key: value for key, value in card.training.items() if key not in ("init", "teacher")}
+    card.training.pop("init", None)
     if model.companion:
         run = MODELS[model.companion].run
         card.decision.second_look = True
@@ -80,25 +96,25 @@ def assemble(name: str, work: Path, train: list[Sample]) -> None:
     write_json(folder / CARD_FILE, card.model_dump())
 
 
-def calibrate(name: str, work: Path, val: list[Sample]) -> None:
-    model, folder = MODELS[name], work / "models" / name
-    card = read_card(folder)
-    answers = Answers(mucosa.load(folder), val, no_progress)
-    card.decision = answers.calibrated(Export(negative_weight=NEGATIVE_WEIGHT))
-    write_json(folder / CARD_FILE, card.model_dump())
+def calibrated(folder: Path, val: list[Sample], unseen_marked: float, stills_marked: float) -> Decision:
+    """A decision that marks at most these shares of the negatives: the unseen hospital's, and the rest."""
+    model = mucosa.load(folder)
+    decision = Answers(model, val, no_progress).calibrated(Export(negative_weight=NEGATIVE_WEIGHT))
+    model.decision = decision.model_copy(update={"min_confidence": 0})
     negatives = [sample for sample in val if not read_mask(sample.mask).any()]
     unseen = [sample for sample in negatives if sample.attributes["source"] == UNSEEN_HOSPITAL]
     stills = [sample for sample in negatives if sample not in unseen]
-    eager = mucosa.load(folder, min_confidence=0)
-    card.decision.min_confidence = max(
-        quiet_from(eager, unseen, model.unseen_marked), quiet_from(eager, stills, model.stills_marked)
-    )
-    write_json(folder / CARD_FILE, card.model_dump())
+    lowest = max(quiet_from(model, unseen, unseen_marked), quiet_from(model, stills, stills_marked))
+    return decision.model_copy(update={"min_confidence": lowest})
 
 
 def quiet_from(model: mucosa.Segmenter, negatives: list[Sample], share: float) -> float:
-    """The lowest minimum confidence, in hundredths, at which at most `share` of them are marked."""
-    results = model.stream(sample.image for sample in negatives)
+    """The lowest minimum confidence, in hundredths, at which at most `share` of them are marked.
+
+    Each is seen in four mirrorings, or a single frame's luck would decide.
+    """
+    pictures = (sample.read()[0] for sample in negatives)
+    results = model.stream(np.flip(rgb, axes) for rgb in pictures for axes in ((), 0, 1, (0, 1)))
     peaks = sorted(
         (result.regions[0].confidence if result.regions else 0 for result in results), reverse=True
     )

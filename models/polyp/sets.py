@@ -4,7 +4,10 @@ import shutil
 from pathlib import Path
 
 import mucosa
-from mucosa.core.tables.table import write_csv
+from mucosa.core.tables.table import read_table, write_csv
+from mucosa.data.dataset import COLUMNS, open_dataset, sample_cells
+from mucosa.data.training_pictures import TrainingPictures, fingerprint_pictures
+from mucosa.media.stills import read_image
 
 POLYPGEN = ("Ali et al. 2023", "CC BY-NC-SA 4.0")
 CAPSULE_NEGATIVES = "capsule-negatives"
@@ -44,4 +47,14 @@ def make_dataset(data: Path, work: Path) -> Path:
     sources = [data / name for name in [*CREDITS, TEST_ONLY] if name != CAPSULE_NEGATIVES]
     rename = {"neoplastic": "polyp", "non-neoplastic": "polyp"}
     mucosa.import_dataset([*sources, negatives], dataset, rename=rename)
+    drop_copies_of_tests(dataset)
     return dataset
+
+
+def drop_copies_of_tests(folder: Path) -> None:
+    """A few test pictures stand in a training split too, some of them in another set's."""
+    dataset = open_dataset(folder)
+    tests = TrainingPictures(fingerprint_pictures(read_image(each.image) for each in dataset.split("test")))
+    kept = [each for each in dataset.samples if each.split == "test" or read_image(each.image) not in tests]
+    table = read_table(folder / "samples.csv", COLUMNS)
+    write_csv(table.path, table.columns, [sample_cells(each, folder) for each in kept])
