@@ -19,7 +19,7 @@ RUNS = {
     "transformer": load_recipe("polyp-accurate").changed(
         input={"size": 336},
         budget={"samples": 40_000, "checks": 2, "keep": "last"},
-        optimiser={"encoder_rate": 2e-5},  # Any faster, and it forgets what carries it to other hospitals.
+        optimiser={"encoder_rate": 2e-5},  # Low, so that a long run keeps its pretrained features.
         augmentation={"crop": 224, "zoom": [0.45, 1.7]},  # From video's smaller input to a still's close-up.
         export=EXPORT,
     ),
